@@ -1,0 +1,5 @@
+import sys
+
+from deice.cli.main import main
+
+sys.exit(main())

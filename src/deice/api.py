@@ -1,0 +1,29 @@
+"""The public names. `import deice` gives them all."""
+
+from deice.journey.capture import capture
+from deice.journey.demo import demo
+from deice.journey.drop_in import ScriptOptions, reduce_files
+from deice.journey.reduce import reduce
+from deice.journey.replay import Replay, replay
+from deice.journey.run import run
+from deice.model import BadInput, Check, DeiceError, Failure, Findings, NothingToDo, Options, Progress, Verdict
+
+__all__ = [
+    "BadInput",
+    "Check",
+    "DeiceError",
+    "Failure",
+    "Findings",
+    "NothingToDo",
+    "Options",
+    "Progress",
+    "Replay",
+    "ScriptOptions",
+    "Verdict",
+    "capture",
+    "demo",
+    "reduce",
+    "reduce_files",
+    "replay",
+    "run",
+]

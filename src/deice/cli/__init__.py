@@ -1,0 +1,1 @@
+"""Arguments and display. The work is done by the functions of `deice.api`."""

@@ -1,0 +1,82 @@
+"""Results go to standard output, and progress to standard error."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from deice.cli.progress import PlainProgress, printable
+from deice.model import BadInput, Findings, Options
+
+LONGEST_SHOWN = 4000
+
+
+@contextmanager
+def options_from(arguments: argparse.Namespace) -> Iterator[Options]:
+    """The common options, with a display of progress that lasts as long as the block."""
+    with ExitStack() as stack:
+        progress: PlainProgress
+        if arguments.log_file:
+            try:
+                progress = PlainProgress(stack.enter_context(open(arguments.log_file, "a")), arguments.stats)
+            except OSError as error:
+                raise BadInput(f"{arguments.log_file}: {error.strerror}") from error
+        elif sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+            from deice.cli.live import LiveProgress
+
+            progress = stack.enter_context(LiveProgress(arguments.stats))
+        else:
+            progress = PlainProgress(sys.stderr, arguments.stats)
+        yield Options(arguments.jobs, arguments.time_limit, arguments.hints, progress)
+
+
+def print_json(value: object) -> None:
+    print(msgspec.json.format(msgspec.json.encode(value)).decode())
+
+
+def present(arguments: argparse.Namespace, work: Callable[[Options], Findings]) -> int:
+    """Do the work while showing its progress, then print its findings."""
+    with options_from(arguments) as options:
+        findings = work(options)
+    if arguments.json:
+        print_json(findings)
+    else:
+        print("\n".join([*_reproducer(findings), *(f"{label + ':':12}{text}" for label, text in _facts(findings))]))
+    return 0
+
+
+def _reproducer(findings: Findings) -> Iterator[str]:
+    for name in findings.reduced.files[:3] if findings.reduced else ():
+        data = Path(findings.case or "", name).read_bytes()
+        if data.strip() and len(data) < LONGEST_SHOWN and b"\0" not in data:
+            yield printable(data.decode(errors="replace")).rstrip() + "\n"
+
+
+def _facts(findings: Findings) -> Iterator[tuple[str, str]]:
+    if findings.failure:
+        yield "Failure", printable(findings.failure.summary())
+    if (origin := findings.origin) and origin.file:
+        package = " ".join(filter(None, [origin.package, origin.version]))
+        yield "Origin", origin.file + (f":{origin.line}" if origin.line else "") + (f" ({package})" if package else "")
+    if (rate := findings.rate) and rate.failures < rate.runs:
+        yield "Rate", f"{rate.failures} of {rate.runs} runs"
+    if reduced := findings.reduced:
+        paths = ", ".join(os.path.relpath(Path(findings.case or "", name)) for name in reduced.files)
+        yield "Reduced", f"{paths} ({reduced.tokens:,} tokens{', valid' if reduced.valid else ''})"
+    if findings.stage:
+        yield "Stage", findings.stage
+    if findings.flags is not None:
+        yield "Flags", " ".join(findings.flags) or "none needed"
+    if findings.pass_:
+        yield "Pass", findings.pass_
+    for verdict, versions in msgspec.structs.asdict(findings.versions).items() if findings.versions else ():
+        if versions:
+            yield verdict.capitalize(), ", ".join(versions)
+    for workaround in findings.workarounds or ():
+        yield "Workaround", workaround
+    if findings.case:
+        yield "Reproduce", os.path.relpath(Path(findings.case, "repro.sh"))

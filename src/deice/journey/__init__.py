@@ -1,0 +1,1 @@
+"""The steps of the journey, each from a case to a case."""

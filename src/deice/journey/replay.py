@@ -1,0 +1,42 @@
+"""Does a case still fail, and how often?"""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from deice.journey.common import complete, time_limit
+from deice.journey.script import command_line
+from deice.model import Findings, Options, Rate, Trial, Verdict
+from deice.oracles import LocalOracle
+from deice.store import CaseFolder
+
+
+@dataclass(frozen=True)
+class Replay:
+    """`trial` is a run that showed the failure if any did, else one that did not pass if any did not."""
+
+    trial: Trial
+    findings: Findings
+
+
+def replay(case: Path | str, *, runs: int = 1, options: Options | None = None) -> Replay:
+    """Run the smallest form of a stored case `runs` times. The case is not changed."""
+    return complete(_replay(Path(case), runs, options or Options()))
+
+
+async def _replay(path: Path, runs: int, options: Options) -> Replay:
+    with CaseFolder.open(path) as folder:
+        case, findings = folder.reduced(), folder.findings
+    for step in case.steps:
+        options.progress.step(f"Running {command_line(step)}")
+    oracle, counts = LocalOracle(options.progress), Counter[Verdict]()
+    examples = {Verdict.UNTESTABLE: Trial(Verdict.UNTESTABLE, log="the time limit came before any run had ended")}
+    async with time_limit(options):
+        for _ in range(runs):
+            trial = await oracle(case)
+            examples[trial.verdict] = trial
+            counts[trial.verdict] += 1
+    telling = min(counts, key=lambda v: (v is not Verdict.SAME, v is Verdict.PASS), default=Verdict.UNTESTABLE)
+    return Replay(examples[telling], replace(findings, rate=Rate(counts[Verdict.SAME], counts.total())))

@@ -1,0 +1,59 @@
+"""Run the search over a set of files that may be in several languages."""
+
+import time
+from collections.abc import Awaitable, Callable
+
+from deice.journey.common import jobs_of
+from deice.languages import generic, language_of
+from deice.model import Files, Options, Trial
+from deice.outline import Language
+from deice.reduction import Judge, Ledger, Search
+
+Test = Callable[[Files, bool], Awaitable[Trial]]
+Confirm = Callable[[Files], Awaitable[Trial]]
+
+
+def tokens_in(files: Files) -> int:
+    return sum(language_of(name).tokens(data) for name, data in files.items())
+
+
+async def shrink(
+    files: Files,
+    test: Test,
+    confirm: Confirm,
+    store: Callable[[Files], None],
+    options: Options,
+    language: Callable[[str], Language] = language_of,
+) -> Files:
+    """Reduce each language's files in turn, until none gets smaller. Binary files of no language stay as they are."""
+    groups: dict[str, list[str]] = {}
+    for name, data in files.items():
+        if language(name) is not generic.LANGUAGE or b"\0" not in data or len(files) == 1:
+            groups.setdefault(language(name).name, []).append(name)
+    best, ledger = dict(files), Ledger()
+
+    def keep(part: Files) -> None:
+        best.update(part)
+        store(dict(best))
+
+    judge = Judge(
+        lambda part, with_errors: test(best | dict(part), with_errors),
+        lambda part: confirm(best | dict(part)),
+        keep,
+        lambda part: options.progress.shrunk(best | dict(part)),
+    )
+    started, cpu_started = time.monotonic(), time.process_time()
+    options.progress.shrunk(files)
+    pending = list(groups.values())
+    try:
+        while pending:
+            names = pending.pop(0)
+            before = {name: best[name] for name in names}
+            after = await Search(before, language(names[0]), judge, ledger, jobs_of(options)).run()
+            if len(groups) > 1 and tokens_in(after) < tokens_in(before):
+                pending += [other for other in groups.values() if other is not names and other not in pending]
+    finally:
+        seconds, own = time.monotonic() - started, time.process_time() - cpu_started
+        options.progress.shrunk(best)
+        options.progress.statistics(f"{ledger.table()}\ndeice's own work: {own:.1f} s of {seconds:.1f} s")
+    return best

@@ -1,0 +1,35 @@
+"""The plain data that every other layer passes around."""
+
+from deice.model.case import Case, Check, Compiler, Files, Step
+from deice.model.errors import BadInput, DeiceError, NothingToDo, Untestable
+from deice.model.failure import Clues, Diagnostic, Failure, Kind, Place
+from deice.model.findings import Findings, Origin, Rate, Reduced, Versions
+from deice.model.progress import Options, Progress
+from deice.model.trial import Oracle, Trial, Verdict
+
+__all__ = [
+    "BadInput",
+    "Case",
+    "Check",
+    "Clues",
+    "Compiler",
+    "DeiceError",
+    "Diagnostic",
+    "Failure",
+    "Files",
+    "Findings",
+    "Kind",
+    "NothingToDo",
+    "Options",
+    "Oracle",
+    "Origin",
+    "Place",
+    "Progress",
+    "Rate",
+    "Reduced",
+    "Step",
+    "Trial",
+    "Untestable",
+    "Verdict",
+    "Versions",
+]

@@ -1,0 +1,64 @@
+"""The oracle that runs a case on this machine."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from deice.model import Case, Progress, Trial, Untestable, Verdict
+from deice.oracles.judge import judge
+from deice.process import Finished, run, scratch_folder
+from deice.process.run import default_memory_cap
+from deice.store.files import inside
+
+# Messages are matched in English, and a case must not depend on the caller's locale.
+STEADY_ENV = {"LC_ALL": "C"}
+
+
+class LocalOracle:
+    """Runs each test in a fresh folder.
+
+    Unless `timeout` is given, a test may take ten times as long as recent tests that showed the
+    failure, so that a candidate that hangs costs little.
+    """
+
+    def __init__(self, progress: Progress, timeout: float | None = None, memory: int | None = None) -> None:
+        self.progress = progress
+        self.fixed_timeout = timeout
+        self.memory = memory or default_memory_cap()
+        self._usual: dict[str, tuple[int, float]] = {}  # By program: the size and seconds of recent runs.
+
+    async def __call__(self, case: Case) -> Trial:
+        size = sum(map(len, case.files.values()))
+        try:
+            with scratch_folder(case.files) as folder:
+                finished = await self.run_steps(case, folder, self._timeout(case, size))
+        except Untestable as error:
+            return Trial(Verdict.UNTESTABLE, log=str(error))
+        trial = judge(case, finished)
+        self.observe(case, trial)
+        return trial
+
+    def observe(self, case: Case, trial: Trial) -> None:
+        """Count a run, and learn from it how long a test usually takes."""
+        size = sum(map(len, case.files.values()))
+        self.progress.tested(size, trial.seconds)
+        if trial.same:
+            _, before = self._usual.get(case.steps[-1].argv[0], (0, 0.0))
+            self._usual[case.steps[-1].argv[0]] = size, max(trial.seconds, 0.8 * before)
+
+    async def run_steps(self, case: Case, folder: Path, timeout: float | None) -> Finished:
+        """Run the steps in `folder` until one fails. The result is that of the last, with the time of all."""
+        env = {"TMPDIR": str(folder), **({} if case.check.kind == "script" else STEADY_ENV)}
+        seconds = 0.0
+        for step in case.steps:
+            stdin = inside(folder, step.stdin) if step.stdin else None
+            finished = await run(step.argv, folder, env | step.env, stdin=stdin, timeout=timeout, memory=self.memory)
+            seconds += finished.seconds
+            if finished.status != 0:
+                break
+        return replace(finished, seconds=seconds)
+
+    def _timeout(self, case: Case, size: int) -> float | None:
+        if self.fixed_timeout or not (usual := self._usual.get(case.steps[-1].argv[0])):
+            return self.fixed_timeout
+        usual_size, seconds = usual
+        return 2 + 10 * seconds * max(1, size / max(usual_size, 1))

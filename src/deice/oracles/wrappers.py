@@ -1,0 +1,41 @@
+"""Oracles around another oracle."""
+
+import hashlib
+from collections.abc import Awaitable, Callable
+
+import msgspec
+from msgspec.structs import replace
+
+from deice.model import Case, Oracle, Trial, Verdict
+
+Guard = Callable[[Case, Trial], Awaitable[Trial | None]]
+"""Looks at a case that showed the failure, and returns the trial that speaks against it, if any."""
+
+
+def cached(oracle: Oracle) -> Oracle:
+    """Never test one case twice."""
+    trials: dict[bytes, Trial] = {}
+
+    async def test(case: Case) -> Trial:
+        key = hashlib.sha1(msgspec.msgpack.encode((dict(case.files), case.steps, case.check))).digest()
+        if key in trials:
+            return trials[key]
+        trial = await oracle(case)
+        if trial.verdict is not Verdict.UNTESTABLE:
+            trials[key] = replace(trial, log="", seconds=0.0, diagnostics=trial.diagnostics[:10])
+        return trial
+
+    return test
+
+
+def guarded(oracle: Oracle, guard: Guard) -> Oracle:
+    """Reject a case that shows the failure but that `guard` objects to. The guard runs on no other case."""
+
+    async def test(case: Case) -> Trial:
+        trial = await oracle(case)
+        if trial.same and (objection := await guard(case, trial)):
+            untestable = objection.verdict is Verdict.UNTESTABLE
+            return objection if untestable else replace(objection, verdict=Verdict.REJECTED)
+        return trial
+
+    return test

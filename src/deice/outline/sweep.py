@@ -1,0 +1,106 @@
+"""Find what stays alive under some patches, so that one test covers a cut and all that it frees."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable
+
+from deice.outline.edits import Patch, Patches, Span
+from deice.outline.nodes import Key, Node, Outline
+
+
+class Sweep:
+    """`live` lists the nodes that stay, users before what they use. `blocked` lists those that only a patch removes.
+
+    A kept node lives whenever its parent does.
+    """
+
+    def __init__(self, outline: Outline, patches: Patches, kept: Collection[Node]) -> None:
+        self.live: dict[Node, None] = {}
+        self.blocked: dict[Node, None] = {}
+        self._outline = outline
+        self._patches = patches
+        self._kept = kept
+        self._wanted: set[Key] = set()
+        self._waiting: dict[Key, list[Node]] = defaultdict(list)
+        self._unmet: list[Node] = []
+        self._queue: deque[Node] = deque()
+        self._copied: dict[Node | None, list[Key]] = defaultdict(list)
+        for patch in patches.all:
+            for piece in patch.pieces:
+                if isinstance(piece, Span):
+                    self._copied[outline.node_at(patch.start, patch.end)] += outline.uses_within(*piece)
+        self._want(self._copied[None])
+        for node in self._outermost(outline.top):
+            if node.attached or node in kept:
+                self._consider(node)
+        self._drain()
+        for node in self._unmet:
+            if node not in self.live and any(map(self._lacks_definition, node.defines)):
+                self._mark(node)
+                self._drain()
+
+    def cuts(self) -> list[Patch]:
+        """A deletion for each dead node whose parent lives and that no patch replaces."""
+        live, covers = self.live, self._patches.covers
+        children = (child for node in live for child in node.children)
+        return [
+            Patch(node.start, node.end)
+            for nodes in (self._outline.top, children)
+            for node in nodes
+            if node not in live and not covers(node.start, node.end)
+        ]
+
+    def _outermost(self, nodes: list[Node]) -> Iterable[Node]:
+        for node in nodes:
+            yield node
+            if node.wrapper:
+                yield from self._outermost(node.children)
+
+    def _lacks_definition(self, key: Key) -> bool:
+        if key not in self._wanted or not self._outline.must_be_defined(key):
+            return False
+        return not any(node in self.live or node in self.blocked for node in self._outline.definers[key])
+
+    def _consider(self, node: Node) -> None:
+        """Mark a node that something asks for, if it can live."""
+        parent = node.parent
+        if node in self.live or (parent and not parent.wrapper and parent not in self.live):
+            return
+        if self._patches.covers(node.start, node.end):
+            self.blocked[node] = None
+            return
+        if not (node.attached or node in self._kept):
+            self._outline.open(node)
+            for key in node.needs:
+                if key not in self._wanted:
+                    self._waiting[key].append(node)
+                    self._unmet.append(node)
+                    return
+        self._mark(node)
+
+    def _mark(self, node: Node | None) -> None:
+        while node and node not in self.live:
+            self.live[node] = None
+            self._queue.append(node)
+            node = node.parent
+
+    def _drain(self) -> None:
+        wanted, covers = self._wanted, self._patches.covers
+        while self._queue:
+            node = self._queue.popleft()
+            uses = self._outline.open(node)
+            if self._patches.touching(node.start, node.end):
+                self._want([key for offset, key in uses if key not in wanted and not covers(offset, offset + 1)])
+            else:
+                self._want([key for _, key in uses if key not in wanted])
+            self._want(self._copied.get(node, ()))
+            if not node.wrapper:
+                for child in node.children:
+                    if child.attached or child in self._kept or not wanted.isdisjoint(child.defines):
+                        self._consider(child)
+
+    def _want(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            if key not in self._wanted:
+                self._wanted.add(key)
+                for node in (*self._outline.definers.get(key, ()), *self._waiting.pop(key, ())):
+                    self._consider(node)

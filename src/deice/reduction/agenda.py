@@ -1,0 +1,173 @@
+"""Which edits to test next: the batch that is expected to free the most bytes, and never a known failure."""
+
+from bisect import insort
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+from deice.outline import Edit, Node, Pass, Span
+from deice.outline.edits import Patches
+from deice.reduction.ledger import Odds
+from deice.reduction.state import State, identity
+from deice.reduction.weights import Weights
+
+EditKey = Hashable
+FOCUS_BYTES = 12_000
+RETRY_SOON, RETRY_IN_NEXT_ROUND = 0.4, 0.85  # Shares of the size at which an edit failed.
+DOUBT = {"": 1.0, "blamed": 0.15, "again": 0.15, "unswept": 0.05}
+
+
+@dataclass(slots=True)
+class Entry:
+    edit: Edit
+    source: Pass
+    key: EditKey
+    gain: float
+    host: Node | None
+    history: str = ""
+
+    @property
+    def kind(self) -> str:
+        variant = f" ({self.edit.variant})" if self.edit.variant else ""
+        return self.source.name + variant
+
+
+@dataclass(slots=True)
+class Miss:
+    size: int
+    round: int
+    context: int | None  # None if the edit was never tested alone.
+    blamed: bool = False
+    swept: bool = False
+
+
+@dataclass
+class Memory:
+    """What outlasts an outline. A round ends when no edit is left; failures may be tried again in the next."""
+
+    misses: dict[EditKey, Miss] = field(default_factory=dict)
+    odds: dict[tuple[str, str], Odds] = field(default_factory=dict)
+    busy: set[EditKey] = field(default_factory=set)
+    round: int = 0
+    won_in_round: bool = False
+    focus_bytes: int = FOCUS_BYTES
+    last_resort: bool = False
+
+    def odds_of(self, entry: Entry) -> Odds:
+        group = entry.kind, entry.history
+        if group not in self.odds:
+            self.odds[group] = Odds.expecting(entry.source.odds * DOUBT[entry.history])
+        return self.odds[group]
+
+
+class Agenda:
+    """The edits of one outline, queued by kind."""
+
+    def __init__(self, state: State, memory: Memory) -> None:
+        self._memory = memory
+        self._outline = outline = state.outline
+        self._size = state.size
+        self._queues: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        self._contexts: dict[Node | None, int] = {}
+        self.entries: dict[EditKey, Entry] = {}
+        weights = Weights(state)
+        self.is_whole = self._choose_focus(weights)
+        for source in state.language.passes:
+            if state.size <= source.max_bytes and (memory.last_resort or not source.last_resort):
+                for edit in source.propose(outline):
+                    key = self._key(source, edit)
+                    if key not in self.entries:
+                        host = outline.node_at(*edit.patches[0][:2])
+                        self.entries[key] = Entry(edit, source, key, weights.gain(edit), host)
+        self.offer(self.entries)
+
+    def _choose_focus(self, weights: Weights) -> bool:
+        """Fine edits are made only where they may free the most. Say whether that is everywhere."""
+        nodes, budget, chosen = self._outline.nodes, self._memory.focus_bytes, set()
+        for node in sorted(weights.density, key=lambda node: -weights.density[node]):
+            if budget < 0:
+                self._outline.focus = [node for node in nodes if node in chosen]
+                return False
+            chosen.add(node)
+            budget -= node.end - node.start - sum(child.end - child.start for child in node.children)
+        self._outline.focus = nodes
+        return True
+
+    def _key(self, source: Pass, edit: Edit) -> EditKey:
+        """Equal deletions from different passes share a key, so they are tested once."""
+        start, end, pieces = edit.patches[0]
+        text = self._outline.text
+        new = b"".join(text[piece.start : piece.end] if isinstance(piece, Span) else piece for piece in pieces)
+        repairs = (source.name, edit.variant) if len(edit.patches) > 1 else None
+        return identity(self._outline, start, end), hash(new.strip()), repairs
+
+    def context(self, entry: Entry) -> int:
+        """Changes when something that is related to the edit changes."""
+        host, outline = entry.host, self._outline
+        if host not in self._contexts:
+            text = outline.text[host.start : host.end] if host else outline.text
+            users = [user.end - user.start for key in (host.defines if host else ()) for user in outline.users[key]]
+            self._contexts[host] = hash((text, sum(users)))
+        return hash((self._contexts[host], len(entry.edit.patches)))
+
+    def _history(self, entry: Entry) -> str | None:
+        """Why an edit is worth a test now, or None if it is not."""
+        miss = self._memory.misses.get(entry.key)
+        if miss is None:
+            return ""
+        if self._size <= RETRY_SOON * miss.size:
+            return "blamed" if miss.blamed else "again"
+        if miss.round == self._memory.round:
+            return None
+        if self._size <= RETRY_IN_NEXT_ROUND * miss.size or miss.context != self.context(entry):
+            return "blamed" if miss.blamed else "again"
+        return "unswept" if miss.swept else None
+
+    def offer(self, keys: Iterable[EditKey]) -> None:
+        """Queue those of the edits that are worth a test."""
+        for key in keys:
+            entry = self.entries.get(key)
+            if entry and key not in self._memory.busy and (history := self._history(entry)) is not None:
+                entry.history = history
+                insort(self._queues[entry.kind, history], entry, key=lambda entry: entry.gain)
+
+    def take(self, state: State, with_errors: bool) -> list[Entry]:
+        """Remove and return the best batch. `with_errors` says that a failed batch is likely to name its culprits."""
+        best: list[Entry] = []
+        best_score = 0.0
+        for queue in self._queues.values():
+            while queue and not state.all_patches.admits(queue[-1].edit):
+                queue.pop()
+            if queue:
+                odds = self._memory.odds_of(queue[-1])
+                batch, gain = self._batch(queue, state, odds.harmless if with_errors else odds.winning)
+                if (score := gain * odds.winning) > best_score:
+                    best, best_score = batch, score
+        if best:
+            taken = {entry.key for entry in best}
+            queue = self._queues[best[0].kind, best[0].history]
+            queue[:] = [entry for entry in queue if entry.key not in taken]
+        return best
+
+    @staticmethod
+    def _batch(queue: list[Entry], state: State, safe: float) -> tuple[list[Entry], float]:
+        """Add edits, the largest first, while each adds more than it puts at risk."""
+        batch, gain = [queue[-1]], queue[-1].gain
+        if safe > 0.5 and queue[-1].history != "unswept":
+            claimed = Patches(queue[-1].edit.patches)
+            for entry in queue[-2::-1]:
+                if entry.gain * safe <= gain * (1 - safe):
+                    break
+                if state.all_patches.admits(entry.edit) and claim(claimed, entry.edit):
+                    batch.append(entry)
+                    gain += entry.gain
+        return batch, gain * safe ** (len(batch) - 1)
+
+
+def claim(claimed: Patches, edit: Edit) -> bool:
+    """Add an edit to a batch's patches, unless it touches one of them."""
+    if any(claimed.touching(patch.start, patch.end) for patch in edit.patches):
+        return False
+    for patch in edit.patches:
+        claimed.add(patch)
+    return True

@@ -1,0 +1,51 @@
+"""Read a rejected candidate's errors: they name the edits to leave out and the nodes to restore."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from deice.model import Diagnostic
+from deice.outline import Edit, Node
+from deice.reduction.state import State
+
+NEAR_BYTES = 200
+
+
+def find_culprits(
+    before: State | None, after: State, edits: Sequence[Edit], errors: Sequence[Diagnostic]
+) -> tuple[set[int], set[Node]]:
+    """The indices of the edits that the errors point at, and the swept nodes that they ask for."""
+    outline, live = after.outline, after.sweep.live
+    by_name: dict[str, set[int]] = defaultdict(set)
+    by_host: dict[Node | None, list[tuple[int, int, int]]] = defaultdict(list)
+    for index, edit in enumerate(edits):
+        for start, end, _ in edit.patches:
+            host = outline.node_at(start, end)
+            by_host[host].append((start, end, index))
+            if host and (host.parent is None or host.parent.wrapper or host.parent in live):
+                by_name[host.name].add(index)
+    swept: dict[str, list[Node]] = defaultdict(list)
+    for node in before.sweep.live if before else outline.nodes:
+        in_reach = node.parent is None or node.parent.wrapper or node.parent in live
+        if in_reach and node not in live and not after.patches.covers(node.start, node.end):
+            swept[node.name].append(node)
+
+    blamed: set[int] = set()
+    restored: set[Node] = set()
+    for error in errors:
+        offsets = [offset for place in error.places if (offset := after.rendering.trace_back(place)) is not None]
+        name = next((name for name in error.names if name in by_name or name in swept), "")
+        nearby = [_nearest(by_host.get(outline.node_at(offset, offset + 1), []), offset) for offset in offsets]
+        found = [index for index in nearby if index is not None]
+        if name and name in by_name:
+            blamed |= (by_name[name] & set(found)) or by_name[name]
+        elif found:
+            blamed.add(found[0])
+        elif name:
+            restored.update(swept[name])
+    return blamed, restored
+
+
+def _nearest(patches: list[tuple[int, int, int]], offset: int) -> int | None:
+    distances = [(max(start - offset, offset - end, 0), index) for start, end, index in patches]
+    distance, index = min(distances, default=(NEAR_BYTES, 0))
+    return index if distance < NEAR_BYTES else None

@@ -1,0 +1,237 @@
+"""The search: workers take batches of edits, test them, and merge their wins into one state."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterable
+
+from deice.model import Files
+from deice.outline import Language, Node, Source
+from deice.outline.edits import Patches
+from deice.reduction.agenda import Agenda, EditKey, Entry, Memory, Miss, claim
+from deice.reduction.ledger import Ledger
+from deice.reduction.opening import MOST_REPAIRS, bold_guess, keep_what_is_needed, repaired
+from deice.reduction.repair import find_culprits
+from deice.reduction.state import Identity, State, identity
+from deice.reduction.trail import Judge, Trail
+
+BULK_BYTES = 5_000  # Above this, batches are large and errors single out their culprits.
+BYTES_OUTLINED_PER_TEST = 400  # Keeps the cost of outlining again well below that of the tests.
+MOST_GROWTH_TOKENS, MOST_GROWING_WINS = 12, 200
+LAST_CONFIRMATION_SECONDS = 1.0
+
+
+class Search:
+    """Reduces files that are known to show the failure."""
+
+    def __init__(self, files: Files, language: Language, judge: Judge, ledger: Ledger, jobs: int = 1) -> None:
+        self._source = Source(files)
+        self._language = language
+        self._judge = judge
+        self._jobs = jobs
+        self._trail = Trail(judge, ledger, files, language)
+        self._memory = Memory()
+        self._pinned: set[Identity] = set()  # Nodes that must stay though no name says so.
+        self._turn = asyncio.Condition()  # Held while the state changes.
+        self._tests_on_outline = 0
+        self._growing_wins = 0
+        self._state: State
+        self._agenda: Agenda
+
+    async def run(self) -> Files:
+        """Return the smallest files found. If this is cancelled, the judge has stored the best so far."""
+        try:
+            if self._source.text:
+                await self._open()
+                await self._work_in_parallel()
+        except asyncio.CancelledError:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._trail.confirm(), LAST_CONFIRMATION_SECONDS)
+            raise
+        if layout := self._language.layout:
+            files = {name: layout(data) for name, data in self._trail.best.items()}
+            if files != self._trail.best and (await self._judge.confirm(files)).same:
+                self._trail.record(files)
+        return self._trail.best
+
+    async def _work_in_parallel(self) -> None:
+        workers = [asyncio.create_task(self._work()) for _ in range(self._jobs)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.wait(workers)
+
+    async def _open(self) -> None:
+        for files in self._language.normal_forms(self._source.files):
+            if (await self._judge.confirm(files)).same:
+                self._source = Source(files)
+                break
+        source = self._source
+        outline = self._language.outline(source)
+        if any(node.stub is not None for node in outline.nodes) and (
+            state := await bold_guess(self._trail, self._language, outline)
+        ):
+            self._trail.accept("bold guess", state, len(source.text))
+            self._pin(state, state.kept)
+            if await self._trail.confirm():
+                source = state.rendering.as_source()
+        await self._outline_afresh(source)
+
+    def _pin(self, state: State, nodes: Iterable[Node]) -> None:
+        """A node is known by its last byte, since edits to its head are common."""
+        self._pinned |= {identity(state.outline, node.end - 1, node.end) for node in nodes}
+        self._pinned |= {identity(state.outline, node.start, node.start + 1) for node in nodes}
+
+    async def _outline_afresh(self, source: Source) -> None:
+        """Make a state in which nothing is left to sweep."""
+        outline = self._language.outline(source)
+        kept = {
+            node
+            for node in outline.nodes
+            if node.entry
+            or identity(outline, node.end - 1, node.end) in self._pinned
+            or identity(outline, node.start, node.start + 1) in self._pinned
+        }
+        state = State(self._language, outline, [], kept)
+        if state.all_patches.all:
+            state = await repaired(self._trail, "sweep", state) or await keep_what_is_needed(self._trail, state)
+            self._pin(state, set(state.kept) - kept)
+            if state.all_patches.all:
+                self._trail.accept("sweep", state, len(source.text))
+                await self._outline_afresh(state.rendering.as_source())
+                return
+        self._state, self._agenda = state, Agenda(state, self._memory)
+        self._tests_on_outline = 0
+
+    async def _confirm(self) -> bool:
+        if await self._trail.confirm():
+            return True
+        confirmed = self._trail.confirmed
+        await self._outline_afresh(confirmed.as_source() if confirmed else self._source)
+        return False
+
+    async def _work(self) -> None:
+        memory = self._memory
+        while True:
+            async with self._turn:
+                while not (batch := self._agenda.take(self._state, self._is_bulk)):
+                    if not await self._find_more_edits():
+                        if not memory.busy:
+                            self._turn.notify_all()
+                            return
+                        await self._turn.wait()
+                keys = [entry.key for entry in batch]
+                memory.busy.update(keys)
+            await self._resolve(keys)
+            async with self._turn:
+                memory.busy.difference_update(keys)
+                self._agenda.offer(keys)
+                self._turn.notify_all()
+
+    @property
+    def _is_bulk(self) -> bool:
+        return self._state.size > BULK_BYTES
+
+    async def _find_more_edits(self) -> bool:
+        """The agenda is empty. Look again, then wider, then at old failures; return False when that is all."""
+        memory = self._memory
+        if self._state.patches.all:
+            await self._outline_afresh(self._state.rendering.as_source())
+            return True
+        if not self._agenda.is_whole:
+            memory.focus_bytes *= 2
+        elif memory.busy:
+            return False
+        elif memory.won_in_round:
+            memory.round += 1
+            memory.won_in_round = False
+        elif not memory.last_resort:
+            memory.last_resort = True
+        else:
+            return not await self._confirm()
+        self._agenda = Agenda(self._state, memory)
+        return True
+
+    async def _resolve(self, keys: list[EditKey]) -> None:
+        """Test a batch. If it fails, halve it until one culprit is known; the untested rest goes back."""
+        failed, _ = await self._attempt(keys)
+        while len(failed) > 1:
+            first, second = failed[: len(failed) // 2], failed[len(failed) // 2 :]
+            failed, all_won = await self._attempt(first)
+            if all_won:
+                failed = second
+                if len(second) == 1 and (entry := self._agenda.entries.get(second[0])):
+                    self._miss(entry, Miss(self._state.size, self._memory.round, None))
+
+    def _miss(self, entry: Entry, miss: Miss) -> None:
+        self._memory.misses[entry.key] = miss
+        self._memory.odds_of(entry).add(blamed=miss.blamed, failed=not miss.blamed)
+
+    def _applicable(self, keys: list[EditKey]) -> list[Entry]:
+        claimed, admits = Patches(), self._state.all_patches.admits
+        entries = filter(None, map(self._agenda.entries.get, keys))
+        return [entry for entry in entries if admits(entry.edit) and claim(claimed, entry.edit)]
+
+    async def _attempt(self, keys: list[EditKey]) -> tuple[list[EditKey], bool]:
+        """Test edits together, leaving out those that errors point at.
+
+        Return the edits that failed for no known reason, and whether all of them won.
+        """
+        count, repairs = len(keys), 0
+        restored: set[Node] = set()
+        while True:
+            async with self._turn:
+                state, agenda, entries = self._state, self._agenda, self._applicable(keys)
+            if not entries:
+                return [], False
+            keys, leader = [entry.key for entry in entries], entries[0]
+            keep = state.sweep.live if leader.history == "unswept" else restored
+            candidate = state.patched((patch for entry in entries for patch in entry.edit.patches), keep)
+            blamed: set[int] = set()
+            missing: set[Node] = set()
+            if self._is_simpler(candidate, state, leader):
+                self._tests_on_outline += 1
+                trial = await self._trail.test(leader.kind, candidate.files, self._is_bulk)
+                if trial.same:
+                    if await self._accept(state, candidate, entries, restored):
+                        return [], len(entries) == count
+                    continue  # Another worker won first: test the two wins together.
+                if self._is_bulk and trial.diagnostics and repairs < MOST_REPAIRS:
+                    edits = [entry.edit for entry in entries]
+                    blamed, missing = find_culprits(state, candidate, edits, trial.diagnostics)
+            repairs += 1
+            if len(entries) == 1 and (blamed or not missing):
+                swept = leader.history != "unswept" and len(candidate.sweep.cuts()) > len(state.sweep.cuts())
+                self._miss(leader, Miss(state.size, self._memory.round, agenda.context(leader), bool(blamed), swept))
+                return ([] if blamed else keys), False
+            if not blamed and not missing:
+                return keys, False
+            for index in blamed:
+                self._miss(entries[index], Miss(state.size, self._memory.round, None, blamed=True))
+            keys = [key for index, key in enumerate(keys) if index not in blamed]
+            restored |= missing
+
+    def _is_simpler(self, candidate: State, state: State, leader: Entry) -> bool:
+        if candidate.size < state.size and not any(patch.pieces for patch in leader.edit.patches):
+            return True
+        if leader.source.may_grow and self._growing_wins < MOST_GROWING_WINS:
+            return candidate.order[0] <= state.order[0] + MOST_GROWTH_TOKENS and candidate.files != state.files
+        return candidate.order < state.order
+
+    async def _accept(self, before: State, after: State, entries: list[Entry], restored: set[Node]) -> bool:
+        async with self._turn:
+            if self._state is not before:
+                return False
+            self._state = after
+            self._pin(after, [node for node in restored if node in after.sweep.live])
+            self._memory.odds_of(entries[0]).add(won=len(entries))
+            self._memory.won_in_round = True
+            self._growing_wins += entries[0].source.may_grow and after.order >= before.order
+            self._trail.accept(entries[0].kind, after, before.size, len(entries))
+            if self._trail.is_due and not await self._confirm():
+                return True
+            is_stale = after.size < 0.6 * len(after.outline.text) or entries[0].history == "unswept"
+            if is_stale or self._tests_on_outline * BYTES_OUTLINED_PER_TEST >= after.size:
+                await self._outline_afresh(after.rendering.as_source())
+            return True

@@ -1,0 +1,45 @@
+"""A state of the search: one outline, the patches accepted on it, and the files that they give."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from deice.model import Files
+from deice.outline import Language, Node, Outline, Patch
+from deice.outline.edits import Patches
+from deice.outline.source import Rendering
+from deice.outline.sweep import Sweep
+
+Identity = tuple[int, int]
+
+
+def identity(outline: Outline, start: int, end: int) -> Identity:
+    """Names a span in a way that outlasts its outline."""
+    identities = outline.source.identities
+    return identities[min(start, len(identities) - 1)], identities[end - 1]
+
+
+class State:
+    """`kept` nodes live though nothing uses them."""
+
+    def __init__(self, language: Language, outline: Outline, patches: Iterable[Patch], kept: Collection[Node]) -> None:
+        self.language = language
+        self.outline = outline
+        self.patches = Patches(patches)
+        self.kept = kept
+        self.sweep = Sweep(outline, self.patches, kept)
+        self.all_patches = Patches([*self.patches.all, *self.sweep.cuts()])
+        self.rendering = Rendering(outline.source, self.all_patches.all, language.binary)
+        self.size = self.rendering.size
+
+    def patched(self, patches: Iterable[Patch] = (), keep: Iterable[Node] = ()) -> "State":
+        return State(self.language, self.outline, [*self.patches.all, *patches], {*self.kept, *keep})
+
+    @cached_property
+    def files(self) -> Files:
+        mend, files = self.language.mend, self.rendering.files
+        return {name: mend(data) for name, data in files.items()} if mend else files
+
+    @cached_property
+    def order(self) -> tuple[int, int]:
+        """The one measure of "simpler"."""
+        return sum(map(self.language.tokens, self.files.values())), self.size
