@@ -147,9 +147,9 @@ async def run(
     finally:
         seconds = time.monotonic() - started
         _kill_session(transport.get_pid())
-        if not listener.drained.done():
-            await asyncio.wait([listener.drained], timeout=1)  # A daemon may hold the pipes open.
-        transport.close()
+        with contextlib.closing(transport):
+            if not listener.drained.done():
+                await asyncio.wait([listener.drained], timeout=1)  # A daemon may hold the pipes open.
     status = transport.get_returncode()
     stdout, stderr = map(bytes, listener.streams.values())
     return Finished(-signal.SIGKILL if status is None else status, stdout, stderr, seconds, stopped)

@@ -7,6 +7,7 @@ every child, and it uses the standard library alone so that it starts quickly. W
 refused the command still runs, and RECORD stays empty.
 """
 
+import contextlib
 import ctypes
 import json
 import os
@@ -62,10 +63,8 @@ def main(record_path: str, command: list[str]) -> int:
                 continue
             event, stop_signal = status >> 16, os.WSTOPSIG(status)
             if event == EVENT_EXEC:
-                try:
+                with contextlib.suppress(OSError):  # It was killed while stopped, or it changed its user.
                     print(json.dumps(_describe(pid)), file=record)
-                except OSError:  # It was killed while stopped, or it changed its user.
-                    pass
             if event == EVENT_STOP and stop_signal != signal.SIGTRAP:
                 ptrace(LISTEN, pid, 0, 0)
             else:

@@ -77,10 +77,11 @@ _COROUTINE = _keys(
     "coroutine_traits coroutine_handle",
     "co_await new delete",
 )
+_OPERATORS = "+ - * / % ^ & | ~ ! = += -= *= /= %= ^= &= |= << <<= && || ++ -- -> ->*"
 _ORDERINGS = "strong_ordering weak_ordering partial_ordering"
 
 IMPLIED = {
-    **{op: _keys(operators=op) for op in "+ - * / % ^ & | ~ ! = += -= *= /= %= ^= &= |= << <<= && || ++ -- -> ->*".split()},
+    **{op: _keys(operators=op) for op in _OPERATORS.split()},
     **{op: _keys(operators=f"{op} <=>") for op in ("<", "<=")},
     ">": _keys(operators="> >= >> >>= <=>"),
     "==": _keys(operators="== <=>"),

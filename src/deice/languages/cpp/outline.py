@@ -131,7 +131,7 @@ class CppOutline(Outline):
         if decl.kind == "function" and not decl.type and not in_class and "->" in words[decl.paren : decl.last]:
             decl.kind, decl.defines = "guide", [names.GUIDE + decl.name]
             return
-        if decl.kind == "using" and decl.path and len(set(words[i] for i in decl.path.names[-2:])) == 1 and in_class:
+        if decl.kind == "using" and decl.path and len({words[i] for i in decl.path.names[-2:]}) == 1 and in_class:
             decl.attached = True  # Inherited constructors.
             return
         if decl.path:
