@@ -15,6 +15,7 @@ class Call:
     argv: Sequence[str]
     cwd: Path
     env: dict[str, str] = field(default_factory=dict)
+    stdin: bytes | None = None  # What it was given on standard input, if anything.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,14 @@ class Frozen:
     steps: tuple[Step, ...]
     source: str
     sources: Files = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Fresh:
+    """A call without some of the state that earlier builds left, and what the user should do if that cures it."""
+
+    call: Call
+    cure: str
 
 
 @dataclass(frozen=True)
@@ -46,3 +55,15 @@ class Toolchain:
     flags: Callable[[Case], list[list[int]]] = lambda case: []
     # From a call that a script made: a step that shows the same crash with all errors, and writes nothing.
     hint: Callable[[Call], Step] | None = None
+    # In a build, freeze the compiler process that this one started (swift-frontend), rather than this one (nvcc).
+    prefers_jobs: bool = False
+    # The call without each kind of build state, given an empty folder to use for a cache.
+    fresh: Callable[[Call, Path], Iterator[Fresh]] = lambda call, folder: iter(())
+    # Whether a call takes its input from standard input, as a REPL does.
+    reads_stdin: Callable[[Sequence[str]], bool] = lambda argv: "-" in argv
+    # From a call's arguments: steps that check what it wrote, for a tool that may exit 0 with invalid output.
+    verify: Callable[[Sequence[str]], tuple[Step, ...]] = lambda argv: ()
+    # Flags that make a release build check its own work.
+    verifier_flags: Sequence[str] = ()
+    # The case at a lower level, the lowest first. It raises `NothingToDo` to say why there is none.
+    lower: Callable[[Case], AsyncIterator[Case]] | None = None
