@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from deice.cli.progress import PlainProgress, printable
-from deice.model import BadInput, Findings, Options
+from deice.model import BadInput, Blame, Findings, Options
 
 LONGEST_SHOWN = 4000
 
@@ -45,7 +45,11 @@ def present(arguments: argparse.Namespace, work: Callable[[Options], Findings]) 
     if arguments.json:
         print_json(findings)
     else:
-        print("\n".join([*_reproducer(findings), *(f"{label + ':':12}{text}" for label, text in _facts(findings))]))
+        print(
+            "\n".join(
+                [*_reproducer(findings), *(f"{label + ':':13}{printable(text)}" for label, text in _facts(findings))]
+            )
+        )
     return 0
 
 
@@ -58,7 +62,7 @@ def _reproducer(findings: Findings) -> Iterator[str]:
 
 def _facts(findings: Findings) -> Iterator[tuple[str, str]]:
     if findings.failure:
-        yield "Failure", printable(findings.failure.summary())
+        yield "Failure", findings.failure.summary()
     if (origin := findings.origin) and origin.file:
         package = " ".join(filter(None, [origin.package, origin.version]))
         yield "Origin", origin.file + (f":{origin.line}" if origin.line else "") + (f" ({package})" if package else "")
@@ -71,11 +75,24 @@ def _facts(findings: Findings) -> Iterator[tuple[str, str]]:
         yield "Stage", findings.stage
     if findings.flags is not None:
         yield "Flags", " ".join(findings.flags) or "none needed"
+    blame = findings.blame or Blame()
+    if blame.parts:
+        yield "Opened up", " ".join(blame.parts)
     if findings.pass_:
-        yield "Pass", findings.pass_
+        where = f" on {blame.function}" if blame.function else ""
+        yield "Pass", findings.pass_ + where + (" (confirmed by turning it off)" if blame.confirmed else "")
+    if blame.diff:
+        yield "Diff", os.path.relpath(Path(findings.case or "", blame.diff))
     for verdict, versions in msgspec.structs.asdict(findings.versions).items() if findings.versions else ():
         if versions:
             yield verdict.capitalize(), ", ".join(versions)
+    yield from (("Not tried", reason) for reason in blame.not_tried)
+    if blame.conclusion:
+        yield "Verdict", blame.conclusion
+    if blame.commit:
+        yield "Commit", blame.commit
+    for child in findings.children or ():
+        yield "Lower level", os.path.relpath(Path(findings.case or "", child))
     for workaround in findings.workarounds or ():
         yield "Workaround", workaround
     if findings.case:

@@ -3,12 +3,13 @@
 from deice.model.case import Case, Check, Compiler, Files, Step
 from deice.model.errors import BadInput, DeiceError, NothingToDo, Untestable
 from deice.model.failure import Clues, Diagnostic, Failure, Kind, Place
-from deice.model.findings import Findings, Origin, Rate, Reduced, Versions
+from deice.model.findings import Blame, Findings, Origin, Rate, Reduced, Versions
 from deice.model.progress import Options, Progress
 from deice.model.trial import Oracle, Trial, Verdict
 
 __all__ = [
     "BadInput",
+    "Blame",
     "Case",
     "Check",
     "Clues",

@@ -32,6 +32,18 @@ class Versions(msgspec.Struct, frozen=True):
     untestable: tuple[str, ...] = ()
 
 
+class Blame(msgspec.Struct, frozen=True):
+    """The detail behind `pass`, `versions` and `workarounds`."""
+
+    parts: tuple[str, ...] | None = None  # `flags`, with -O levels and pipelines opened up.
+    function: str | None = None  # What the guilty pass was working on.
+    confirmed: bool | None = None  # Whether the failure goes away with that pass alone turned off.
+    diff: str | None = None  # A file in the case: the IR before and after the guilty pass.
+    conclusion: str | None = None  # What follows from the versions that were tried.
+    not_tried: tuple[str, ...] = ()  # Why versions are untestable, or could not be fetched.
+    commit: str | None = None  # What `--git` found.
+
+
 class Findings(msgspec.Struct, frozen=True):
     """A field is None until its step has run, or when it could not be found out."""
 
@@ -45,3 +57,5 @@ class Findings(msgspec.Struct, frozen=True):
     pass_: str | None = msgspec.field(default=None, name="pass")
     versions: Versions | None = None
     workarounds: tuple[str, ...] | None = None
+    blame: Blame | None = None
+    children: tuple[str, ...] | None = None  # Folders, within the case, of the same failure at lower levels.

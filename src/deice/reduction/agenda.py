@@ -1,11 +1,12 @@
 """Which edits to test next: the batch that is expected to free the most bytes, and never a known failure."""
 
+import contextlib
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from deice.outline import Edit, Node, Pass, Span
+from deice.outline import Edit, Node, Outline, Pass, Span
 from deice.outline.edits import Patches
 from deice.reduction.ledger import Odds
 from deice.reduction.state import State, identity
@@ -74,7 +75,7 @@ class Agenda:
         self.is_whole = self._choose_focus(weights)
         for source in state.language.passes:
             if state.size <= source.max_bytes and (memory.last_resort or not source.last_resort):
-                for edit in source.propose(outline):
+                for edit in _proposals(source, outline):
                     key = self._key(source, edit)
                     if key not in self.entries:
                         host = outline.node_at(*edit.patches[0][:2])
@@ -162,6 +163,12 @@ class Agenda:
                     batch.append(entry)
                     gain += entry.gain
         return batch, gain * safe ** (len(batch) - 1)
+
+
+def _proposals(source: Pass, outline: Outline) -> Iterator[Edit]:
+    """A pass that trips over a misread part of the file loses its other edits, not the run."""
+    with contextlib.suppress(LookupError, RecursionError):
+        yield from (edit for edit in source.propose(outline) if edit.patches)
 
 
 def claim(claimed: Patches, edit: Edit) -> bool:

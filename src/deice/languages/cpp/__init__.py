@@ -1,17 +1,48 @@
 """C, C++, and the dialects that share their syntax."""
 
 from deice.languages import generic
-from deice.languages.cpp.outline import CppOutline
+from deice.languages.cpp import expressions, layout, moves, parameters, removals, types
+from deice.languages.cpp.index import CppIndex
 from deice.outline import Language, Pass
 from deice.outline.language import drop_node, stub_body
+
+MEDIUM, SMALL = 100_000, 10_000
 
 LANGUAGE = Language(
     name="c++",
     suffixes=".c .i .h .cc .cpp .cxx .c++ .cp .C .ii .hpp .hh .hxx .inc .tcc .cppm .cu .cuh .cup .hip .cl".split(),
-    outline=CppOutline,
+    outline=CppIndex,
     passes=(
-        Pass(drop_node, 0.5),
+        Pass(layout.drop_comment, 0.95),
         Pass(stub_body, 0.8),
-        Pass(generic.drop_tokens, 0.05, max_bytes=5_000, last_resort=True),
+        Pass(drop_node, 0.5),
+        Pass(removals.drop_statement, 0.7),
+        Pass(removals.empty_braces, 0.3),
+        Pass(removals.drop_item, 0.5),
+        Pass(removals.drop_decoration, 0.8),
+        Pass(removals.drop_declarator_part, 0.6),
+        Pass(removals.unwrap_statement, 0.5),
+        Pass(removals.drop_qualifier, 0.3, SMALL),
+        Pass(parameters.drop_parameter, 0.6),
+        Pass(parameters.drop_template_parameter, 0.5, MEDIUM),
+        Pass(types.make_int, 0.4),
+        Pass(types.hoist_type, 0.25),
+        Pass(types.inline_alias, 0.7, MEDIUM, may_grow=True),
+        Pass(types.look_through_class, 0.4, MEDIUM),
+        Pass(types.replace_class, 0.2, MEDIUM),
+        Pass(expressions.make_constant, 0.4),
+        Pass(expressions.hoist_operand, 0.4),
+        Pass(expressions.drop_argument, 0.2),
+        Pass(expressions.make_variable, 0.2),
+        Pass(moves.make_struct, 0.95, MEDIUM),
+        Pass(moves.flatten_namespace, 0.7, MEDIUM),
+        Pass(moves.merge_declarations, 0.4, MEDIUM),
+        Pass(moves.merge_base, 0.5, SMALL),
+        Pass(moves.lift_member, 0.3, SMALL),
+        Pass(moves.inline_variable, 0.4, MEDIUM),
+        Pass(moves.inline_function, 0.4, MEDIUM),
+        Pass(generic.drop_tokens, 0.05, 5_000, last_resort=True),
     ),
+    normal_forms=layout.normal_forms,
+    layout=layout.layout,
 )

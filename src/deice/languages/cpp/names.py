@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 class Symbol:
     """A name in one scope: all overloads of a function, or a class template with its specialisations."""
 
-    __slots__ = ("decls", "inner", "name")
+    __slots__ = ("decls", "inner", "name", "scope")
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, scope: "Scope | None" = None) -> None:
         self.name = name
+        self.scope = scope  # None for a local name.
         self.decls: list[Decl] = []
         self.inner: Scope | None = None
 
@@ -29,8 +30,9 @@ class Symbol:
 class Scope:
     """A namespace, or a class. An inline or unnamed namespace shares its parent's scope."""
 
-    def __init__(self, parent: "Scope | None", is_class: bool = False) -> None:
+    def __init__(self, parent: "Scope | None", is_class: bool = False, prefix: str = "") -> None:
         self.parent = parent
+        self.prefix = prefix  # What qualifies a namespace's names.
         self.is_class = is_class
         self.names: dict[str, Symbol] = {}
         self.usings: list[Scope] = []
@@ -39,7 +41,7 @@ class Scope:
 
     def declare(self, name: str) -> Symbol:
         if name not in self.names:
-            self.names[name] = Symbol(name)
+            self.names[name] = Symbol(name, self)
         return self.names[name]
 
     def find(self, name: str) -> list[Symbol]:

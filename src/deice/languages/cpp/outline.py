@@ -92,7 +92,8 @@ class CppOutline(Outline):
         for index in decl.path.names if decl.path else ():
             decl.symbol = symbol = decl.inner.declare(self.words[index])
             if symbol.inner is None:  # Only the first block of a namespace is needed to name it.
-                symbol.inner = decl.inner if self.words[decl.head] == "inline" else Scope(decl.inner)
+                own = Scope(decl.inner, prefix=f"{decl.inner.prefix}{symbol.name}::")
+                symbol.inner = decl.inner if self.words[decl.head] == "inline" else own
                 decl.defines = (*decl.defines, symbol)
             symbol.decls.append(decl)
             decl.inner = symbol.inner
