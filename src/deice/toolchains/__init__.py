@@ -10,9 +10,20 @@ from pathlib import Path
 from deice.model import Compiler, Untestable
 from deice.process import run
 from deice.toolchains import generic
-from deice.toolchains.toolchain import Call, Frozen, Toolchain
+from deice.toolchains.toolchain import Call, Fresh, Frozen, Stage, Toolchain
 
-__all__ = ["Call", "Frozen", "Toolchain", "all_toolchains", "identify", "installed", "toolchain_for", "toolchain_of"]
+__all__ = [
+    "Call",
+    "Fresh",
+    "Frozen",
+    "Stage",
+    "Toolchain",
+    "all_toolchains",
+    "identify",
+    "installed",
+    "toolchain_for",
+    "toolchain_of",
+]
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """What deice knows about one compiler, as a record of optional parts."""
 
 import re
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,6 +37,14 @@ class Fresh:
 
 
 @dataclass(frozen=True)
+class Stage:
+    """One program of a driver's pipeline. The stages of a case run in order, in one folder that holds its files."""
+
+    name: str
+    step: Step
+
+
+@dataclass(frozen=True)
 class Toolchain:
     name: str
     programs: re.Pattern[str]  # Its usual file names, which find its other versions.
@@ -67,3 +75,9 @@ class Toolchain:
     verifier_flags: Sequence[str] = ()
     # The case at a lower level, the lowest first. It raises `NothingToDo` to say why there is none.
     lower: Callable[[Case], AsyncIterator[Case]] | None = None
+    # Forms of a case with fewer files or steps, the simplest first. Tried before and after the files are reduced.
+    merge: Callable[[Case], Iterator[Case]] = lambda case: iter(())
+    # The programs that a driver would run for a case.
+    stages: Callable[[Case], Awaitable[list[Stage]]] | None = None
+    # The case with the headers that it still includes written out, the best form first.
+    unfold: Callable[[Case], AsyncIterator[Case]] | None = None
