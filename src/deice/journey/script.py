@@ -55,7 +55,7 @@ def repro_script(case: Case) -> Files:
     about = [case.failure.summary(), *([case.compiler.banner] if case.compiler else [])]
     text = _TEMPLATE.format(
         comments="\n".join(f"# {line}" for text in about for line in text.splitlines()),
-        steps=" &&\n  ".join(map(command_line, case.steps)),
+        steps=" &&\n  ".join(map(command_line, (*case.steps, *case.check.verify))),
         checks="\n".join(_checks(case)),
     )
     return {"repro.sh": text.encode()}

@@ -11,20 +11,33 @@ from deice.model.failure import Failure
 Files = Mapping[str, bytes]
 """Contents by relative path, the main input first."""
 
+PROGRAM = "deice-program"
+
 
 class Step(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One process, run in a folder that holds the case's files. `stdin` names one of those files."""
+    """One process, run in a folder that holds the case's files. `stdin` names one of those files.
+
+    `server` is the command of a warm worker that can stand in for `argv`: see `process.warm`.
+    """
 
     argv: tuple[str, ...]
     env: dict[str, str] = {}
     stdin: str | None = None
+    server: tuple[str, ...] = ()
 
 
 class Check(msgspec.Struct, frozen=True, omit_defaults=True):
-    """How a run of the steps is judged."""
+    """How a run of the steps is judged.
 
-    kind: Literal["crash", "match", "script"]
-    pattern: str = ""
+    For `wrong-result` the steps build `PROGRAM`, which is run and compared with the one that `reference` builds.
+    """
+
+    kind: Literal["crash", "match", "script", "hang", "wrong-result"]
+    pattern: str = ""  # match: the diagnostic.
+    seconds: float = 0.0  # hang: how long one process may work, or all of them sleep.
+    reference: tuple[Step, ...] = ()  # wrong-result: if empty, the case's own steps without optimisation.
+    verify: tuple[Step, ...] = ()  # Run after the steps, to check what they wrote: spirv-val, say.
+    rate: float = 1.0  # The share of runs that show the failure. Below 1, one pass says little.
 
 
 class Compiler(msgspec.Struct, frozen=True):
@@ -34,6 +47,7 @@ class Compiler(msgspec.Struct, frozen=True):
     path: str
     version: str
     banner: str
+    assertions: bool | None = None  # Whether it was built with them, if it says.
 
 
 class Case(msgspec.Struct, frozen=True):

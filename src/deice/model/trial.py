@@ -24,7 +24,7 @@ class Trial(msgspec.Struct, frozen=True):
     seconds: float = 0.0
     log: str = ""
     clues: Clues = Clues()
-    status: int = 0  # Of a script.
+    status: int = 0  # Of a script, or of the program that a wrong-result check ran.
 
     @property
     def same(self) -> bool:

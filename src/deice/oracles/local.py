@@ -7,6 +7,7 @@ from deice.model import Case, Progress, Trial, Untestable, Verdict
 from deice.oracles.judge import judge
 from deice.process import Finished, run, scratch_folder
 from deice.process.run import default_memory_cap
+from deice.process.warm import run_warm
 from deice.store.files import inside
 
 # Messages are matched in English, and a case must not depend on the caller's locale.
@@ -48,10 +49,21 @@ class LocalOracle:
     async def run_steps(self, case: Case, folder: Path, timeout: float | None) -> Finished:
         """Run the steps in `folder` until one fails. The result is that of the last, with the time of all."""
         env = {"TMPDIR": str(folder), **({} if case.check.kind == "script" else STEADY_ENV)}
-        seconds = 0.0
-        for step in case.steps:
+        seconds, patience = 0.0, case.check.seconds
+        for step in (*case.steps, *case.check.verify):
             stdin = inside(folder, step.stdin) if step.stdin else None
-            finished = await run(step.argv, folder, env | step.env, stdin=stdin, timeout=timeout, memory=self.memory)
+            if step.server:
+                finished = await run_warm(step, folder, env | step.env, timeout, self.memory)
+            else:
+                finished = await run(
+                    step.argv,
+                    folder,
+                    env | step.env,
+                    stdin=stdin,
+                    timeout=timeout,
+                    memory=self.memory,
+                    patience=patience,
+                )
             seconds += finished.seconds
             if finished.status != 0:
                 break

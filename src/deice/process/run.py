@@ -11,18 +11,16 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import psutil
 
 from deice.model import Untestable
+from deice.process.confine import confinement
 from deice.process.guardian import MARK
 from deice.process.scratch import scratch_root
+from deice.process.session import Limit, Limits, kill_session, watch
 
 KEPT_OUTPUT = 1 << 20  # Bytes kept from each end of a stream.
-WATCH_SECONDS = 0.25
-
-Limit = Literal["time", "memory"]
 
 
 @dataclass(frozen=True)
@@ -52,68 +50,37 @@ def default_memory_cap() -> int:
 
 
 class _Listener(asyncio.SubprocessProtocol):
-    def __init__(self, echo: Callable[[bytes, bool], None] | None) -> None:
+    def __init__(self, echo: Callable[[bytes, bool], None] | None, stops_a_flood: bool) -> None:
         loop = asyncio.get_running_loop()
         self.exited: asyncio.Future[None] = loop.create_future()
         self.drained: asyncio.Future[None] = loop.create_future()
         self.streams = {1: bytearray(), 2: bytearray()}
         self.echo = echo
+        self.stops_a_flood = stops_a_flood
+        self.flooded = False
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         stream = self.streams[fd]
         stream += data
         if len(stream) > 3 * KEPT_OUTPUT:
             del stream[KEPT_OUTPUT:-KEPT_OUTPUT]
+            if self.stops_a_flood:
+                self.flooded = True
+                self.process_exited()
         if self.echo:
             self.echo(data, fd == 2)
 
     def process_exited(self) -> None:
-        self.exited.set_result(None)
+        if not self.exited.done():
+            self.exited.set_result(None)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.drained.set_result(None)
 
 
-def _session(leader: int) -> list[int]:
-    """A session, not a process group: `timeout` and shells with job control start groups of their own."""
-    members = []
-    for pid in psutil.pids():
-        try:
-            if os.getsid(pid) == leader:
-                members.append(pid)
-        except OSError:
-            continue
-    return members
-
-
-def _kill_session(leader: int) -> None:
-    killed: set[int] = set()
-    while survivors := set(_session(leader)) - killed:
-        for pid in survivors:
-            with contextlib.suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
-        killed |= survivors
-
-
-def _resident_bytes(leader: int) -> int:
-    total = 0
-    for pid in _session(leader):
-        with contextlib.suppress(psutil.Error):
-            total += psutil.Process(pid).memory_info().rss
-    return total
-
-
-async def _watch(leader: int, exited: asyncio.Future[None], timeout: float | None, memory: int | None) -> Limit | None:
-    """Memory is sampled, since an address-space limit would break sanitizers."""
-    deadline = time.monotonic() + (timeout or float("inf"))
-    while True:
-        await asyncio.wait([exited], timeout=min(WATCH_SECONDS, deadline - time.monotonic()))
-        if exited.done():
-            return None
-        if time.monotonic() >= deadline:
-            return "time"
-        if memory and _resident_bytes(leader) > memory:
-            return "memory"
+def environment(env: Mapping[str, str] | None) -> dict[str, str]:
+    """The variables of a child. The mark lets the guardian find it if deice is killed."""
+    return {**os.environ, **(env or {}), MARK: scratch_root()}
 
 
 async def run(
@@ -124,32 +91,44 @@ async def run(
     stdin: Path | None = None,
     timeout: float | None = None,
     memory: int | None = None,
+    patience: float | None = None,
+    confined: bool = False,
     echo: Callable[[bytes, bool], None] | None = None,
 ) -> Finished:
-    """Run `argv` with `env` added to deice's own environment. Cancelling the call kills all that it started."""
+    """Run `argv` with `env` added to deice's own environment. Cancelling the call kills all that it started.
+
+    `patience` is explained at `Limits`. A `confined` process can write only below `cwd`, and has no network.
+    """
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-    listener = _Listener(echo)
+    listener = _Listener(echo, stops_a_flood=confined)
     started = time.monotonic()
     try:
-        with stdin.open("rb") if stdin else contextlib.nullcontext(subprocess.DEVNULL) as source:
+        with (
+            stdin.open("rb") if stdin else contextlib.nullcontext(subprocess.DEVNULL) as source,
+            confinement(cwd or Path.cwd()) if confined else contextlib.nullcontext() as confine,
+        ):
             transport, _ = await asyncio.get_running_loop().subprocess_exec(
                 lambda: listener,
                 *argv,
                 cwd=cwd,
-                env={**os.environ, **(env or {}), MARK: scratch_root()},
+                env=environment(env),
                 stdin=source,
                 start_new_session=True,
+                preexec_fn=confine,
             )
     except OSError as error:
         raise Untestable(f"cannot run {argv[0]}: {error.strerror}") from error
+    except subprocess.SubprocessError as error:
+        raise Untestable(f"this machine does not let deice confine {argv[0]}") from error
     try:
-        stopped = await _watch(transport.get_pid(), listener.exited, timeout, memory)
+        stopped = await watch(transport.get_pid(), listener.exited, Limits(timeout, memory, patience))
     finally:
         seconds = time.monotonic() - started
-        _kill_session(transport.get_pid())
+        kill_session(transport.get_pid())
         with contextlib.closing(transport):
             if not listener.drained.done():
                 await asyncio.wait([listener.drained], timeout=1)  # A daemon may hold the pipes open.
     status = transport.get_returncode()
+    stopped = "output" if listener.flooded else stopped
     stdout, stderr = map(bytes, listener.streams.values())
     return Finished(-signal.SIGKILL if status is None else status, stdout, stderr, seconds, stopped)
