@@ -3,6 +3,7 @@
 from deice.journey.capture import capture
 from deice.journey.demo import demo
 from deice.journey.drop_in import ScriptOptions, reduce_files
+from deice.journey.lower import lower
 from deice.journey.reduce import reduce
 from deice.journey.replay import Replay, replay
 from deice.journey.run import run
@@ -22,6 +23,7 @@ __all__ = [
     "Verdict",
     "capture",
     "demo",
+    "lower",
     "reduce",
     "reduce_files",
     "replay",

@@ -72,7 +72,8 @@ def _facts(findings: Findings) -> Iterator[tuple[str, str]]:
         paths = ", ".join(os.path.relpath(Path(findings.case or "", name)) for name in reduced.files)
         yield "Reduced", f"{paths} ({reduced.tokens:,} tokens{', valid' if reduced.valid else ''})"
     if findings.stage:
-        yield "Stage", findings.stage
+        writer = f" ({findings.written_by} wrote the code that it failed on)" if findings.written_by else ""
+        yield "Stage", findings.stage + writer
     if findings.flags is not None:
         yield "Flags", " ".join(findings.flags) or "none needed"
     blame = findings.blame or Blame()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from deice.journey.capture import CRASH, capture
+from deice.journey.lower import lower
 from deice.journey.reduce import reduce
 from deice.model import Check, Findings, Options
 
@@ -22,4 +23,5 @@ def run(
 
     findings = capture(command, out, check=check, options=options)
     assert findings.case
-    return reduce(findings.case, options=remaining())
+    reduce(findings.case, options=remaining())
+    return lower(findings.case, options=remaining())

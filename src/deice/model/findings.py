@@ -57,5 +57,6 @@ class Findings(msgspec.Struct, frozen=True):
     pass_: str | None = msgspec.field(default=None, name="pass")
     versions: Versions | None = None
     workarounds: tuple[str, ...] | None = None
+    written_by: str | None = None  # The earlier stage that wrote what `stage` failed on.
     blame: Blame | None = None
     children: tuple[str, ...] | None = None  # Folders, within the case, of the same failure at lower levels.

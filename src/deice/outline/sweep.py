@@ -8,17 +8,20 @@ from deice.outline.nodes import Key, Node, Outline
 
 
 class Sweep:
-    """`live` lists the nodes that stay, users before what they use. `blocked` lists those that only a patch removes.
+    """`live` lists the nodes that stay, users before what they use. `blocked` lists those that would, but are replaced.
 
-    A kept node lives whenever its parent does.
+    A kept node lives whenever its parent does. A stubbed one is replaced by its stub, or else by nothing.
     """
 
-    def __init__(self, outline: Outline, patches: Patches, kept: Collection[Node]) -> None:
+    def __init__(
+        self, outline: Outline, patches: Patches, kept: Collection[Node], stubbed: Collection[Node] = ()
+    ) -> None:
         self.live: dict[Node, None] = {}
         self.blocked: dict[Node, None] = {}
         self._outline = outline
         self._patches = patches
         self._kept = kept
+        self._stubbed = stubbed
         self._wanted: set[Key] = set()
         self._waiting: dict[Key, list[Node]] = defaultdict(list)
         self._unmet: list[Node] = []
@@ -39,11 +42,11 @@ class Sweep:
                 self._drain()
 
     def cuts(self) -> list[Patch]:
-        """A deletion for each dead node whose parent lives and that no patch replaces."""
+        """A patch for each dead node whose parent lives and that no patch replaces."""
         live, covers = self.live, self._patches.covers
         children = (child for node in live for child in node.children)
         return [
-            Patch(node.start, node.end)
+            Patch(node.start, node.end, (node.stub,) if node.stub and node in self._stubbed else ())
             for nodes in (self._outline.top, children)
             for node in nodes
             if node not in live and not covers(node.start, node.end)
@@ -65,7 +68,7 @@ class Sweep:
         parent = node.parent
         if node in self.live or (parent and not parent.wrapper and parent not in self.live):
             return
-        if self._patches.covers(node.start, node.end):
+        if node in self._stubbed or self._patches.covers(node.start, node.end):
             self.blocked[node] = None
             return
         if not (node.attached or node in self._kept):

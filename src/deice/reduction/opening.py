@@ -1,6 +1,8 @@
 """The first moves on an outline: the bold guess, and finding what a wrong outline would sweep by mistake."""
 
-from collections.abc import Collection, Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 
 from deice.model import Clues
 from deice.outline import Edit, Language, Node, Outline, Patch
@@ -15,21 +17,44 @@ MOST_REPAIRS = 8
 CALL_DEPTHS = (0, 1, 2, 4, 8)
 
 
-async def repaired(trail: Trail, kind: str, state: State, stubs: Sequence[Patch] = ()) -> State | None:
-    """`state` with the stubs, less those that its errors point at, if that shows the failure."""
+@dataclass
+class Repairs:
+    """What errors have taught about one outline: nodes to keep, bodies to spare, and broken nodes to cut."""
+
+    kept: set[Node] = field(default_factory=set)
+    spared: set[Node] = field(default_factory=set)
+    cut: set[Node] = field(default_factory=set)
+
+
+async def repaired(
+    trail: Trail,
+    kind: str,
+    language: Language,
+    outline: Outline,
+    roots: Collection[Node],
+    stubbed: Collection[Node] = (),
+    repairs: Repairs | None = None,
+) -> State | None:
+    """Sweep from the roots with some bodies stubbed, and mend what errors point at until the failure shows."""
+    repairs = repairs or Repairs()
     for _ in range(MOST_REPAIRS):
-        candidate = state.patched(stubs) if stubs else state
-        trial = await trail.test(kind, candidate.files, True)
+        gone = {*stubbed, *repairs.cut} - repairs.spared
+        state = State(language, outline, [], {*roots, *repairs.kept}, gone)
+        trial = await trail.test(kind, state.files, True)
         if trial.same:
-            return candidate
-        reached = {Patch(node.start, node.end, (node.stub or b"",)) for node in candidate.sweep.blocked}
-        edits = [Edit(stub) for stub in stubs if stub in reached]
-        blamed, restored = find_culprits(None, candidate, edits, trial.diagnostics)
-        if not blamed and not restored:
+            return state
+        blocked = list(state.sweep.blocked)
+        culprits = find_culprits(
+            None, state, [Edit(Patch(node.start, node.end)) for node in blocked], trial.diagnostics
+        )
+        broken = {node for node in culprits.broken if node not in roots and node.parent not in roots}
+        broken = {node for node in broken - repairs.spared if node.stub or (node.droppable and not node.children)}
+        if not (culprits.edits or culprits.missing or broken):
             break
-        spared = {edits[index].patches[0] for index in blamed}
-        stubs = [stub for stub in stubs if stub not in spared]
-        state = state.patched(keep=restored) if restored else state
+        repairs.spared |= {blocked[index] for index in culprits.edits}
+        repairs.kept |= culprits.missing
+        if not (culprits.edits or culprits.missing):  # Otherwise these errors may only follow from the others.
+            repairs.cut |= broken
     return None
 
 
@@ -43,36 +68,30 @@ def _suspects(outline: Outline, clues: Clues) -> set[Node]:
     return {holder for node in nodes for holder in (node, *node.ancestors()) if not holder.wrapper}
 
 
-def _stubs_by_depth(outline: Outline, roots: Collection[Node], risky: bool) -> Iterator[list[Patch]]:
-    """Stubs for all bodies but the roots' own; then for all but those within a few calls of the roots too."""
-    stubs = {
-        node: Patch(node.start, node.end, (node.stub,))
-        for node in outline.nodes
-        if node.stub is not None and (risky or not node.risky_stub) and node not in roots and node.parent not in roots
-    }
+def _stubs_by_depth(outline: Outline, roots: Collection[Node], risky: bool) -> Iterator[set[Node]]:
+    """All bodies but the roots' own; then all but those within a few calls of the roots too."""
+    bodies = (node for node in outline.nodes if node.stub is not None and (risky or not node.risky_stub))
+    stubbed = {node for node in bodies if node not in roots and node.parent not in roots}
     for depth in range(CALL_DEPTHS[-1] + 1):
         if depth in CALL_DEPTHS:
-            yield list(stubs.values())
-        reached = [node for node in Sweep(outline, Patches(stubs.values()), roots).blocked if node in stubs]
-        if not reached:
+            yield stubbed
+        if not (reached := Sweep(outline, Patches(), roots, stubbed).blocked):
             return
-        for node in reached:
-            del stubs[node]
+        stubbed = stubbed.difference(reached)
 
 
 async def bold_guess(trail: Trail, language: Language, outline: Outline) -> State | None:
     """Keep only what the crash names and no other body. Widen the guess until the failure shows."""
     entries = {node for node in outline.nodes if node.entry}
-    suspects = _suspects(outline, (await trail.test("bold guess", outline.source.files, True)).clues)
+    first = await trail.test("bold guess", outline.source.files, True)
+    suspects, repairs = _suspects(outline, first.clues), Repairs()
+    # A judge that gives a failure gives errors too, and those tell which risky stubs must go.
+    boldness = [True] if first.failure else [True, False]
     for roots in filter(None, (suspects, (suspects | entries) if entries - suspects else None)):
-        start = State(language, outline, [], roots)
-        plans = [_stubs_by_depth(outline, roots, risky) for risky in (True, False)]
-        while plans:
-            stubs = next(plan := plans.pop(0), None)
-            if stubs is not None:
-                plans.append(plan)
-                if state := await repaired(trail, "bold guess", start, stubs):
-                    return state
+        plans = itertools.zip_longest(*(_stubs_by_depth(outline, roots, risky) for risky in boldness))
+        for stubbed in itertools.chain.from_iterable(plans):
+            if stubbed and (state := await repaired(trail, "bold guess", language, outline, roots, stubbed, repairs)):
+                return state
     return None
 
 
@@ -98,7 +117,7 @@ async def keep_what_is_needed(trail: Trail, swept: State) -> State:
         culprit = dead[high - 1]
         needed |= {node for node in (culprit, *culprit.ancestors()) if node is culprit or not node.wrapper}
         state = keeping(0)
-        if mended := await repaired(trail, "find what the sweep missed", state):
+        if mended := await repaired(trail, "find what the sweep missed", state.language, outline, state.kept):
             return mended
         dead = [node for node in dead[: high - 1] if node not in state.sweep.live]
     return swept.patched(keep=outline.nodes)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from deice.model import Diagnostic
 from deice.outline import Edit, Node
@@ -10,10 +11,13 @@ from deice.reduction.state import State
 NEAR_BYTES = 200
 
 
-def find_culprits(
-    before: State | None, after: State, edits: Sequence[Edit], errors: Sequence[Diagnostic]
-) -> tuple[set[int], set[Node]]:
-    """The indices of the edits that the errors point at, and the swept nodes that they ask for."""
+class Culprits(NamedTuple):
+    edits: set[int]  # The indices of the edits that errors point at.
+    missing: set[Node]  # Swept nodes that errors ask for.
+    broken: set[Node]  # Nodes that hold an error which nothing explains.
+
+
+def find_culprits(before: State | None, after: State, edits: Sequence[Edit], errors: Sequence[Diagnostic]) -> Culprits:
     outline, live = after.outline, after.sweep.live
     by_name: dict[str, set[int]] = defaultdict(set)
     by_host: dict[Node | None, list[tuple[int, int, int]]] = defaultdict(list)
@@ -21,6 +25,8 @@ def find_culprits(
         for start, end, _ in edit.patches:
             host = outline.node_at(start, end)
             by_host[host].append((start, end, index))
+            if host and host.stub:  # An error about a missing body points at the function's head.
+                by_host[host.parent].append((start, end, index))
             if host and (host.parent is None or host.parent.wrapper or host.parent in live):
                 by_name[host.name].add(index)
     swept: dict[str, list[Node]] = defaultdict(list)
@@ -31,6 +37,7 @@ def find_culprits(
 
     blamed: set[int] = set()
     restored: set[Node] = set()
+    broken: set[Node] = set()
     for error in errors:
         offsets = [offset for place in error.places if (offset := after.rendering.trace_back(place)) is not None]
         name = next((name for name in error.names if name in by_name or name in swept), "")
@@ -42,7 +49,9 @@ def find_culprits(
             blamed.add(found[0])
         elif name:
             restored.update(swept[name])
-    return blamed, restored
+        elif offsets and (node := outline.node_at(offsets[0], offsets[0] + 1)):
+            broken.add(node)
+    return Culprits(blamed, restored, broken)
 
 
 def _nearest(patches: list[tuple[int, int, int]], offset: int) -> int | None:

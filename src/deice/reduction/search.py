@@ -95,7 +95,8 @@ class Search:
         }
         state = State(self._language, outline, [], kept)
         if state.all_patches.all:
-            state = await repaired(self._trail, "sweep", state) or await keep_what_is_needed(self._trail, state)
+            mended = await repaired(self._trail, "sweep", self._language, outline, kept)
+            state = mended or await keep_what_is_needed(self._trail, state)
             self._pin(state, set(state.kept) - kept)
             if state.all_patches.all:
                 self._trail.accept("sweep", state, len(source.text))
@@ -199,7 +200,7 @@ class Search:
                     continue  # Another worker won first: test the two wins together.
                 if self._is_bulk and trial.diagnostics and repairs < MOST_REPAIRS:
                     edits = [entry.edit for entry in entries]
-                    blamed, missing = find_culprits(state, candidate, edits, trial.diagnostics)
+                    blamed, missing, _ = find_culprits(state, candidate, edits, trial.diagnostics)
             repairs += 1
             if len(entries) == 1 and (blamed or not missing):
                 swept = leader.history != "unswept" and len(candidate.sweep.cuts()) > len(state.sweep.cuts())

@@ -21,12 +21,19 @@ def identity(outline: Outline, start: int, end: int) -> Identity:
 class State:
     """`kept` nodes live though nothing uses them."""
 
-    def __init__(self, language: Language, outline: Outline, patches: Iterable[Patch], kept: Collection[Node]) -> None:
+    def __init__(
+        self,
+        language: Language,
+        outline: Outline,
+        patches: Iterable[Patch],
+        kept: Collection[Node],
+        stubbed: Collection[Node] = (),
+    ) -> None:
         self.language = language
         self.outline = outline
         self.patches = Patches(patches)
         self.kept = kept
-        self.sweep = Sweep(outline, self.patches, kept)
+        self.sweep = Sweep(outline, self.patches, kept, stubbed)
         self.all_patches = Patches([*self.patches.all, *self.sweep.cuts()])
         self.rendering = Rendering(outline.source, self.all_patches.all, language.binary)
         self.size = self.rendering.size

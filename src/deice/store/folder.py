@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from deice.model import BadInput, Case, Check, Compiler, Files, Findings, Step
 from deice.store.files import inside, read_files, write_files
+from deice.store.privacy import Privacy
 
 FORMAT = 1
 DRAFT, PENDING, OBSOLETE = ".draft", ".pending", ".obsolete"
@@ -42,11 +43,17 @@ class _Record(msgspec.Struct, frozen=True):
     toolchain: Compiler | None = None
 
 
-def _without_nulls(value: Any) -> Any:
-    """TOML has no null: a missing key stands for it."""
+def _for_toml(value: Any, privacy: Privacy, key: str = "") -> Any:
+    """Leave out secrets, and nulls too: TOML has none, and a missing key stands for one."""
+    if key == "argv":
+        return privacy.arguments_without_secrets(value)
+    if key == "env":
+        return {name: privacy.without_secrets(f"{name}={text}").partition("=")[2] for name, text in value.items()}
     if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list | tuple) else value
+        return {name: _for_toml(item, privacy, name) for name, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [_for_toml(item, privacy) for item in value]
+    return privacy.without_secrets(value) if isinstance(value, str) else value
 
 
 def _prefixed(prefix: str, files: Files) -> Files:
@@ -139,7 +146,7 @@ class CaseFolder:
 
     def _commit(self, record: _Record, files: Files) -> None:
         record = replace(record, findings=replace(record.findings, case=None))
-        text = tomli_w.dumps(_without_nulls(msgspec.to_builtins(record)))
+        text = tomli_w.dumps(_for_toml(msgspec.to_builtins(record), Privacy()))
         draft = self.path / DRAFT
         shutil.rmtree(draft, ignore_errors=True)
         try:

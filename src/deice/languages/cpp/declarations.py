@@ -133,7 +133,7 @@ def read_declaration(tokens: Tokens, first: int, limit: int, is_parameter: bool 
         decl.name = operator_name(tokens, decl.name_at) if word == "operator" else word
         following = tokens.words[decl.name_at + 1]
         decl.is_conversion = word == "operator" and is_word(following) and following not in w.PREFIX_WORDS
-        if decl.headers:
+        if decl.headers and word != "operator":
             tokens.templates.add(word)
     else:
         decl.path = None
@@ -151,7 +151,11 @@ def _read(tokens: Tokens, decl: Decl, limit: int, is_parameter: bool) -> int:
     index += words[index] == "__extension__"
     while words[index] == "template" and words[index + 1] == "<":
         decl.headers += (index + 1,)
-        index = skip_constraint(tokens, tokens.closer(index + 1, True) + 1)
+        closer = tokens.closer(index + 1, True)
+        for first, last in tokens.items(index + 1) if "template" in words[index + 2 : closer] else ():
+            if words[first] == "template":
+                tokens.templates.add(words[tokens.find(first, last, "=") - 1])
+        index = skip_constraint(tokens, closer + 1)
     decl.head = index
     index += words[index] == "__extension__"
     word = words[index]

@@ -103,3 +103,4 @@ IMPLIED = {
 }  # fmt: skip
 RANGE_FOR = (*_keys("begin end", operators="!= == ++ *"), FUNCTION + "begin", FUNCTION + "end")
 BINDING = (*_keys("get type value", "tuple_size tuple_element"), FUNCTION + "get")
+KNOWN_TO_COMPILERS = frozenset(["initializer_list", "type_info", "__impl"])  # They check these classes' fields.

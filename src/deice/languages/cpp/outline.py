@@ -11,6 +11,7 @@ from deice.languages.cpp.tokens import Range, Tokens
 from deice.languages.cpp.uses import Resolver
 from deice.outline import Key, Node, Outline, Source
 
+SHORT_BODY = 6
 _BOILERPLATE = re.compile(r"#\s*pragma\s+(?:GCC|clang)\s+(?:diagnostic|visibility|system_header)")
 _DEFINE = re.compile(r"#\s*define\s+(\w+)")
 _NOT_EXPORTED = frozenset(["static", "inline", "__inline", "__inline__", "constexpr", "consteval", "typedef"])
@@ -59,12 +60,14 @@ class CppOutline(Outline):
         head = self.words[function.head : body.first]
         if "auto" in head[: function.name_at - function.head] and "->" not in head:
             return  # Its callers need the body to know the type.
-        is_out_of_line = function.path and len(function.path.names) > 1 and not function.entry
-        stubbed = function if is_out_of_line else body
-        stubbed.stub = b"" if function.path and len(function.path.names) > 1 else b";"
-        stubbed.risky_stub = not function.specifiers.isdisjoint(("constexpr", "consteval"))
-        if stubbed is body and not body.stub:
-            body.stub = b" {}"
+        is_constant = not function.specifiers.isdisjoint(("constexpr", "consteval"))
+        if is_constant and body.last - body.brace <= SHORT_BODY:
+            return  # It costs little, and the compiler may have to run it.
+        if function.path and len(function.path.names) > 1:  # A member cannot be declared again outside its class.
+            stubbed, stub = (body, b" {}") if function.entry else (function, b"")
+        else:
+            stubbed, stub = body, b";"
+        stubbed.stub, stubbed.risky_stub = stub, is_constant
 
     def _declare(self, decl: Decl) -> None:
         """Enter a declaration into its scope, and say what keeps it alive."""
@@ -147,6 +150,7 @@ class CppOutline(Outline):
         decl.defines = keys
         is_empty = words[decl.first] == ";"
         decl.attached = not keys and not is_empty and decl.kind != "enum" and "friend" not in decl.specifiers
+        decl.attached |= bool(owner and owner.name in names.KNOWN_TO_COMPILERS and decl.kind == "variable")
         decl.entry = (owner is None or owner.wrapper) and self._is_exported(decl)
 
     def _is_special(self, function: Decl, home: Scope) -> bool:
