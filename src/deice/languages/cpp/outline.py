@@ -20,12 +20,16 @@ _NOT_EXPORTED = frozenset(["static", "inline", "__inline", "__inline__", "conste
 class CppOutline(Outline):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self.tokens = Tokens(source)
+        self.tokens = self.read_tokens(source)
         self.words = self.tokens.words
         self.globals = Scope(None)
         self.resolver = Resolver(self.tokens, self.globals)
         for first, last in self.tokens.files:
             self._read_members(first, last, None, self.globals, 0)
+
+    def read_tokens(self, source: Source) -> Tokens:
+        """A dialect may swap its own keywords here for ones that play the same part."""
+        return Tokens(source)
 
     def find_uses(self, node: Node) -> list[tuple[int, Key]]:
         assert isinstance(node, Decl)
