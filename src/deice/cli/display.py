@@ -68,6 +68,9 @@ def _facts(findings: Findings) -> Iterator[tuple[str, str]]:
         yield "Origin", origin.file + (f":{origin.line}" if origin.line else "") + (f" ({package})" if package else "")
     if (rate := findings.rate) and rate.failures < rate.runs:
         yield "Rate", f"{rate.failures} of {rate.runs} runs"
+    if variation := findings.variation:
+        diff = os.path.relpath(Path(findings.case or "", variation.diff))
+        yield "Varies", f"in {variation.stage}, {variation.where} the failing stage (see {diff})"
     if reduced := findings.reduced:
         paths = ", ".join(os.path.relpath(Path(findings.case or "", name)) for name in reduced.files)
         yield "Reduced", f"{paths} ({reduced.tokens:,} tokens{', valid' if reduced.valid else ''})"

@@ -1,7 +1,7 @@
 """The whole journey."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,14 +14,16 @@ from deice.model import Check, Findings, Options
 def run(
     command: Sequence[str], out: Path | str | None = None, *, check: Check = CRASH, options: Options | None = None
 ) -> Findings:
-    """Capture the failure of `command` as a case in `out`, and reduce it."""
+    """Capture the failure of `command` as a case in `out`, and take it through the whole journey."""
+    return run_after(lambda: capture(command, out, check=check, options=options), options=options)
+
+
+def run_after(start: Callable[[], Findings], *, options: Options | None = None) -> Findings:
+    """The whole journey, for the case that `start` captures. The time limit spans all of its steps."""
     options, started = options or Options(), time.monotonic()
-
-    def remaining() -> Options:
-        limit = options.time_limit
-        return replace(options, time_limit=None if limit is None else max(0, limit - (time.monotonic() - started)))
-
-    findings = capture(command, out, check=check, options=options)
-    assert findings.case
-    reduce(findings.case, options=remaining())
-    return lower(findings.case, options=remaining())
+    findings = start()
+    for step in (reduce, lower):
+        assert findings.case
+        left = options.time_limit and max(0, options.time_limit - (time.monotonic() - started))
+        findings = step(findings.case, options=replace(options, time_limit=left))
+    return findings

@@ -3,7 +3,7 @@
 from deice.model.case import Case, Check, Compiler, Files, Step
 from deice.model.errors import BadInput, DeiceError, NothingToDo, Untestable
 from deice.model.failure import Clues, Diagnostic, Failure, Kind, Place
-from deice.model.findings import Blame, Findings, Origin, Rate, Reduced, Versions
+from deice.model.findings import Blame, Findings, Origin, Rate, Reduced, Variation, Versions
 from deice.model.progress import Options, Progress
 from deice.model.trial import Oracle, Trial, Verdict
 
@@ -31,6 +31,7 @@ __all__ = [
     "Step",
     "Trial",
     "Untestable",
+    "Variation",
     "Verdict",
     "Versions",
 ]

@@ -1,5 +1,7 @@
 """What is known about a case: the object that `--json` prints."""
 
+from typing import Literal
+
 import msgspec
 
 from deice.model.failure import Failure
@@ -44,6 +46,14 @@ class Blame(msgspec.Struct, frozen=True):
     commit: str | None = None  # What `--git` found.
 
 
+class Variation(msgspec.Struct, frozen=True):
+    """Where an intermittent failure's runs part: in the failing stage itself, or in an earlier `stage`."""
+
+    stage: str
+    where: Literal["before", "inside"]
+    diff: str  # The file in the case that compares a passing run with a failing one.
+
+
 class Findings(msgspec.Struct, frozen=True):
     """A field is None until its step has run, or when it could not be found out."""
 
@@ -60,3 +70,4 @@ class Findings(msgspec.Struct, frozen=True):
     written_by: str | None = None  # The earlier stage that wrote what `stage` failed on.
     blame: Blame | None = None
     children: tuple[str, ...] | None = None  # Folders, within the case, of the same failure at lower levels.
+    variation: Variation | None = None

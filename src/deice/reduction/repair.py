@@ -49,8 +49,8 @@ def find_culprits(before: State | None, after: State, edits: Sequence[Edit], err
             blamed.add(found[0])
         elif name:
             restored.update(swept[name])
-        elif offsets and (node := outline.node_at(offsets[0], offsets[0] + 1)):
-            broken.add(node)
+        elif offsets and (holder := outline.node_at(offsets[0], offsets[0] + 1)):
+            broken.add(holder)
     return Culprits(blamed, restored, broken)
 
 
