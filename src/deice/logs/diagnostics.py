@@ -1,59 +1,79 @@
-"""What a log says about the user's code: its ordinary errors, and where a crash was."""
+"""The ordinary errors in a log: what each says, where, and of which names."""
 
 import re
 
-from deice.logs.frames import bare_name, demangle
-from deice.model import Clues, Diagnostic, Place
+from deice.logs.frames import bare_name
+from deice.logs.text import LONGEST_LINE, plain
+from deice.model import Diagnostic, Place
 
 MOST_ERRORS = 200
-_LINE = re.compile(
-    r"^(?:(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?:(?P<column>\d+):)?|[\w+./-]+:) +"
-    r"(?:(?P<level>(?:fatal )?error|note|warning|sorry, unimplemented): )?(?P<text>.*)",
-    re.M,
-)
+_LEVEL = r"(?P<level>(?:fatal +|catastrophic |internal )?error|note|warning|remark|sorry, unimplemented)"
+_NUMBER = r"\d{1,9}"
+_FORMS = [
+    re.compile(form)
+    for form in (
+        # glslang
+        rf"(?P<level>ERROR|WARNING): (?P<file>[^:]+):(?P<line>{_NUMBER}):(?:(?P<column>{_NUMBER}):)? (?P<text>.*)",
+        # GCC, clang, Swift, and LLVM's tools, which put their own name first
+        rf"(?:[\w+./-]+: (?:error: [\w+./-]+: )?)?(?P<file>[^\s:|](?::\\)?[^:|]*):(?P<line>{_NUMBER}):"
+        rf"(?:(?P<column>{_NUMBER}):)? +(?:{_LEVEL}: )?(?P<text>.*)",
+        # nvcc's front end and MSVC
+        rf"(?P<file>[^\s|][^|\"]{{,400}}?)\((?P<line>{_NUMBER})(?:,(?P<column>{_NUMBER}))?\) ?: {_LEVEL}"
+        r"(?: [#A-Z]+[\d-]+D?)?: (?P<text>.*)",
+        rf"ptxas (?P<file>[^,]+), line (?P<line>{_NUMBER}); (?P<level>error|fatal|warning) *: (?P<text>.*)",
+        # rustc gives the place on the next line
+        rf" *(?:-->|:::) (?P<file>[^:]+):(?P<line>{_NUMBER}):(?P<column>{_NUMBER})(?P<arrow>)",
+        rf"(?:[\w+./-]+: +){{,2}}{_LEVEL}(?:\[\w+\])?: (?P<text>.*)",
+        r"(?:ptxas|nvcc|nvlink) (?P<level>error|fatal) *: (?P<text>.*)",
+        r"(?P<level>ERROR): (?P<text>Linking .*)",
+    )
+]
+_CANDIDATE = re.compile(r"^(?! *+\d*+ *+\|)[^\n:]*+:.*", re.M)
 _NOT_ORDINARY = re.compile(
     r"command failed|unable to execute command|error in backend|too many errors|signal terminated program"
+    r"|^aborting due to|^internal compiler error|unexpectedly panicked|^could not compile|^rustc interrupted"
+    r"|compilation terminated|^Ptx assembly aborted|' (?:died |core dumped)|^fatal error encountered|^fatalError"
 )
-_QUOTED = re.compile(r"‘([^’\n]*)’|'([^'\n]*)'")
-_CRASH_PLACE = re.compile(r"^(?:\d+\.\s+)?([^\s:][^:\n]*):(\d+):(\d+): (?!warning|note|error)", re.M)
-_CRASH_FUNCTION = re.compile(r"(?:on function|coroutine|[Ff]unction:|pass \".*\" on(?: function)?) ['\"(]?@?([\w$.]+)")
+_QUOTED = re.compile(r"‘([^‘’]*)’|(?<!\w)'([^']*)'|`([^`]*)`|\"([^\"]*)\"")
 
 
-def _last_name(text: str) -> str:
+def last_name(text: str) -> str:
+    """The unqualified name in a declaration or a quotation of one."""
+    if text.startswith(("%", "@", "!")):
+        return text
     text = re.sub(r" \[with .*", "", text)
-    if operator := re.search(r"operator ?(\(\)|\[\]|[^\w\s(]+|\w+)", text):
+    if operator := re.search(r"operator ?(\(\)|\[\]|[^\w\s(]+|\b\w+)", text):
         return "operator" + operator[1]
-    return bare_name(text).split("::")[-1].rstrip("*&")
+    return text.rstrip("*& ") if text.isidentifier() else bare_name(text).split("::")[-1].rstrip("*&")
 
 
 def _quoted_names(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, (_last_name(curly or plain) for curly, plain in _QUOTED.findall(text))))
+    return tuple(filter(None, (last_name("".join(groups)) for groups in _QUOTED.findall(text))))
 
 
-def read_diagnostics(log: str) -> tuple[Diagnostic, ...]:
-    """The ordinary errors in the form `file:line:column: error: text`, each with the places of its notes."""
-    errors: list[tuple[str, list[Place], list[str]]] = []
+def read_diagnostics(log: str, most: int = MOST_ERRORS) -> tuple[Diagnostic, ...]:
+    """The first ordinary errors, each with the places of its notes."""
+    if "rror" not in log and "ERROR" not in log and "fatal" not in log and "sorry" not in log:
+        return ()
+    errors: list[tuple[str, list[Place]]] = []
     context: list[Place] = []  # GCC prints "required from" lines before the error that they explain.
-    for match in _LINE.finditer(log):
-        level, text = match["level"], match["text"]
-        place = [Place(match["file"], int(match["line"]), int(match["column"] or 1))] if match["file"] else []
-        if level is None:
+    places: list[Place] = []  # Of the error or warning that the next notes belong to.
+    for candidate in _CANDIDATE.finditer(plain(log)):
+        line = candidate[0][:LONGEST_LINE]
+        if not (match := next(filter(None, (form.match(line) for form in _FORMS)), None)):
+            continue
+        parts = match.groupdict()
+        level, text = (parts.get("level") or "").lower(), parts.get("text", "").strip()
+        place = [Place(parts["file"], int(parts["line"]), int(parts.get("column") or 1))] if "file" in parts else []
+        if level == "note" or "arrow" in parts:
+            places += place if len(places) < 8 else []
+        elif not level:
             context += place
-        elif level == "note":
-            if errors and len(errors[-1][1]) < 8:
-                errors[-1][1].extend(place)
-        elif level == "warning" or _NOT_ORDINARY.search(text):
-            context = []
-        elif len(errors) == MOST_ERRORS:
+        elif level in ("warning", "remark") or _NOT_ORDINARY.search(text):
+            context, places = [], []
+        elif len(errors) == most:
             break
         else:
-            errors.append((text, place + context[:2], list(_quoted_names(text))))
-            context = []
-    return tuple(Diagnostic(text, tuple(places), tuple(names)) for text, places, names in errors)
-
-
-def read_clues(log: str) -> Clues:
-    """The places and functions that a crash names."""
-    places = [Place(file, int(line), int(column)) for file, line, column in _CRASH_PLACE.findall(log)]
-    names = [_last_name(demangle(name.split(".")[0])) for name in _CRASH_FUNCTION.findall(log)]
-    return Clues(tuple(places), tuple(dict.fromkeys(names)))
+            context, places = [], place + context[:2]
+            errors.append((text, places))
+    return tuple(Diagnostic(text, tuple(places), _quoted_names(text)) for text, places in errors)

@@ -1,86 +1,93 @@
 """From a log and an exit status to a `Failure`."""
 
 import re
-import signal
 
+from deice.logs.causes import cause_of
 from deice.logs.diagnostics import read_diagnostics
 from deice.logs.frames import read_frames
 from deice.logs.identity import signed
-from deice.model import Failure, Kind
+from deice.logs.phrases import Role
+from deice.logs.reports import Report, read_reports
+from deice.logs.text import plain
+from deice.logs.tools import toolchain_in
+from deice.model import Failure
 
-_RESOURCE = re.compile(
-    r"Killed \(program \w+\)|Killed signal terminated program \w+|unable to execute command: Killed"
-    r"|out of memory(?: allocating.*)?$|virtual memory exhausted.*|std::bad_alloc$|No space left on device",
-    re.M,
-)
-_GCC_ICE = re.compile(r"^(?!\s*\d+ \|).*?\binternal compiler error: (.*)", re.M)
-_ASSERTION = re.compile(r"([^\s:]+:\d+): .*Assertion [`'](.*)' failed")
-_UNREACHABLE = re.compile(r"(?:(.*)\n)?UNREACHABLE executed at (\S+:\d+)!")
-_FATAL = re.compile(r"(?:fatal error: |LLVM ERROR: )((?<=LLVM ERROR: ).*|error in backend: .*)")
-_CLANG_DIED = re.compile(r"command failed (?:with exit code (\d+)|due to signal)")
+NOT_BUGS = ("user-error", "resource", "environment")
+_LONGEST_MESSAGE = 500
+_SIGNAL_NUMBERS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}
+_STOPPED_FROM_OUTSIDE = {9: "SIGKILL", 15: "SIGTERM", 24: "SIGXCPU", 25: "SIGXFSZ"}
 _SIGNAL_WORDS = {
-    "Segmentation fault": "SIGSEGV",
-    "Abort": "SIGABRT",
-    "Illegal instruction": "SIGILL",
-    "Bus error": "SIGBUS",
-    "Floating point exception": "SIGFPE",
-    "Trace/": "SIGTRAP",
+    "SIGSEGV": ("Segmentation fault", "ACCESS_VIOLATION", "0xC0000005", "0xc0000005", "overflowed its stack"),
+    "SIGABRT": ("Abort",),
+    "SIGILL": ("Illegal instruction",),
+    "SIGBUS": ("Bus error", "signal 10"),
+    "SIGFPE": ("Floating point exception",),
+    "SIGTRAP": ("Trace/",),
 }
-_CRASH_SIGNALS = {number: number.name for number in signal.Signals if number.name in _SIGNAL_WORDS.values()}
-
-
-def _first(pattern: str, text: str) -> str | None:
-    match = re.search(pattern, text, re.M)
-    return match[1] if match else None
-
-
-def _signal_named(text: str) -> str | None:
-    return next((name for words, name in _SIGNAL_WORDS.items() if words in text), None)
+_PASS = re.compile(r"""unning pass (?:#\d+ SIL\w+ )?['"](.{,200}?)['"](?: on|\.?$)""", re.M)
+_NOT_A_PASS = re.compile(r"Pass ?Manager|PassAdaptor|[Vv]erif|^(?:function|cgscc|module|loop(?:-mssa)?|devirt)\b[<(]")
+_ADDRESS = re.compile(r"\b0x(?!0*[0-9a-fA-F]{1,3}\b|[cC]0000)[0-9a-fA-F]{6,}\b")
 
 
 def _signal_of(status: int) -> str | None:
-    return {int(number): name for number, name in _CRASH_SIGNALS.items()}.get(-status if status < 0 else status - 128)
+    return (_SIGNAL_NUMBERS | _STOPPED_FROM_OUTSIDE).get(-status if status < 0 else status - 128)
 
 
-def _gcc(log: str) -> Failure | None:
-    if not (match := _GCC_ICE.search(log)):
-        return None
-    message = match[1].strip()
-    died = _signal_named(message)
-    pass_name = _first(r"^during \w+ pass: (\S+)", log)
-    location = _first(r"at (\S+:\d+)$", message)
-    return Failure("gcc", "signal" if died else "ice", True, died or message, read_frames(log), pass_name, location)
+def _signal_said(text: str) -> str | None:
+    for name, phrases in _SIGNAL_WORDS.items():
+        if name in text or any(phrase in text for phrase in phrases):
+            return name
+    if match := re.search(r"[Ss]ignal:? (\d{1,2})\b|exit code (\d{3})\b", text):
+        return _signal_of(-int(match[1]) if match[1] else int(match[2]))
+    return None
 
 
-def _llvm(log: str, status: int) -> Failure | None:
-    kind: Kind
-    location = None
-    if match := _ASSERTION.search(log):
-        kind, message, location = "assertion", match[2], match[1].split("/")[-1]
-    elif match := _UNREACHABLE.search(log):
-        kind, message, location = "assertion", match[1] or "UNREACHABLE executed", match[2].split("/")[-1]
-    elif match := _FATAL.search(log):
-        kind, message = "fatal-error", match[1]
-    elif (match := _CLANG_DIED.search(log)) or "Stack dump:" in log:
-        code = int(match[1]) if match and match[1] else status
-        kind, message = "signal", _signal_of(code) or _signal_named(log) or "crash"
-    else:
-        return None
-    passes = re.findall(r"^\d+\.\s+Running pass ['\"](.*?)['\"] on", log, re.M)
-    toolchain = "clang" if "clang" in log else "llvm"
-    return Failure(toolchain, kind, True, message.strip(), read_frames(log), passes[-1] if passes else None, location)
+def _signal_in(report: Report, text: str, status: int) -> str | None:
+    at = text.find("*** Signal ")  # Swift's own backtracer
+    lines = [sighting.message for sighting in report.sightings] + [text[at : at + 20] if at >= 0 else ""]
+    return next(filter(None, map(_signal_said, lines)), None) or _signal_of(status)
+
+
+def _pass_in(text: str) -> str | None:
+    names = [name for name in _PASS.findall(text) if not _NOT_A_PASS.search(name)]
+    return re.sub(r"<.*", "", names[-1]) if names else None
+
+
+def failure_of(report: Report, status: int = 1, toolchain: str = "unknown") -> Failure:
+    """The failure that one report describes."""
+    cause, text = cause_of(report), report.text
+    named = toolchain_in(report, text)
+    if named == "spirv-val" and toolchain in ("spirv", "spirv-opt") and not (cause.pass_ or report.having(Role.ECHO)):
+        return Failure(toolchain, "user-error", False, cause.message)  # spirv-opt checks its input.
+    toolchain = toolchain if toolchain != "unknown" and named in (None, "llvm") else named or "unknown"
+    if cause.kind == "signal":
+        died = _signal_in(report, text, status)
+        if died in _STOPPED_FROM_OUTSIDE.values():
+            return Failure(toolchain, "resource", False, f"stopped from outside by {died}")
+        if not cause.message.startswith(("'", "SIG")):
+            cause.message = died or "crash"
+    message = _ADDRESS.sub("0x?", cause.message)[:_LONGEST_MESSAGE]
+    if cause.kind in NOT_BUGS:
+        return Failure(toolchain, cause.kind, False, message)
+    failure = Failure(
+        toolchain, cause.kind, True, message, read_frames(text), cause.pass_ or _pass_in(text), cause.location
+    )
+    return signed(failure, cause.detail)
 
 
 def read_failure(log: str, status: int = 1, toolchain: str = "unknown") -> Failure | None:
     """The failure that a run shows, or None if it passed. `toolchain` is used where the log names none."""
     if status == 0:
         return None
-    # A killed compiler's driver prints the same banner as a crashed one's, so kills are looked for first.
-    if (match := _RESOURCE.search(log)) or status in (-signal.SIGKILL, 128 + signal.SIGKILL):
-        return Failure(toolchain, "resource", False, match[0] if match else "killed, probably for lack of memory")
-    if failure := _gcc(log) or _llvm(log, status):
-        return signed(failure)
-    if died := _signal_of(status):
+    log, died = plain(log), _signal_of(status)
+    if died in _STOPPED_FROM_OUTSIDE.values():
+        reason = "killed, probably for lack of memory" if died == "SIGKILL" else f"stopped from outside by {died}"
+        return Failure(toolchain, "resource", False, reason)
+    if reports := read_reports(log):
+        # Whatever else a starved compiler says cannot be trusted.
+        starved = (report for report in reports if report.chief.phrase.kind == "resource")
+        return failure_of(next(starved, reports[0]), status, toolchain)
+    if died:
         return signed(Failure(toolchain, "signal", True, died, read_frames(log)))
-    errors = read_diagnostics(log)
+    errors = read_diagnostics(log, most=1)
     return Failure(toolchain, "user-error", False, errors[0].message if errors else f"exit status {status}")

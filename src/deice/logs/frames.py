@@ -1,55 +1,99 @@
 """The frames of a backtrace that say where a compiler failed."""
 
 import re
+from functools import lru_cache
 
-import itanium_demangler
+import pycxxfilt
 
-_FRAME = re.compile(
-    r"^\s*#\d+ 0x[0-9a-f]+ (?P<symbolised>[^(\s].*)"
-    r"|^\d+ +\S+ +0x[0-9a-f]+ (?P<exported>.*?)(?: \+ \d+)?$"
-    r"|^\S+\((?P<mangled>\w+)\+0x[0-9a-f]+\) ?\[0x[0-9a-f]+\]"
-    r"|^0x[0-9a-f]+ (?P<gcc>[^\s?].*)",
-    re.M,
-)
-_NOISE = re.compile(
-    r"llvm::sys::|llvm::report_fatal|llvm::llvm_unreachable|.*CrashRecovery|.*(?:Signal|Error)Handler"
-    r"|_*(?:GI_+)?(?:libc_|pthread_kill|restore_rt|sigtramp|assert|(?:start|abort|raise|gsignal|main)$)"
-    r"|crash_signal|internal_error|fancy_abort|diagnostic_|\w+_check_failed"
-)
-_NESTED = re.compile(r"<[^<>]*>|\([^()]*\)")
 KEPT_FRAMES = 5
+_DEEPEST = 300
+_RECURSION = 240  # LLVM prints 256 frames at most.
+_FRAME = re.compile(
+    r"\n[ \t]*(?:"
+    r"#\d+ +(?:0x[0-9a-fA-F]+|(?=[\w:]+ \())(?: in)? *(.*)"  # LLVM's symbolizer, gdb and the sanitizers
+    r"|\d+ +\S+ +0x[0-9a-f]{8,} *(.*)"  # LLVM without it, and macOS
+    r"|\d+: +(?:0x[0-9a-f]+ - )?([<\w]\S*::.*|_R\w+)"  # Rust
+    r"|(?:@ +|\d+ +(?:\[\w+\] +)*)?0x[0-9a-f]+ +(?:\(unknown\) +|\d+ +)?([A-Za-z_(].*)"  # GCC, Abseil and Swift
+    r"|[^\s(]+\((\w*)\+0x[0-9a-f]+\) ?\[0x"  # glibc
+    r"|(?:\*? ?frame #\d+: 0x[0-9a-f]+ [^\s`]+`|[\w.+-]+!)([\w?(].*)"  # LLDB and Windows
+    r"|0x[0-9A-F]{8,16}, .{,300}?, (\S.*?) \+ 0x"  # LLVM on Windows
+    r")"
+)
+_AFTER_NAME = re.compile(
+    r" \((?:[/.]|[A-Za-z]:\\|[^\s()]+\+0x).*| ?\+ ?(?:0x[0-9a-fA-F]+|\d+)\b.*| (?:at|from) \S+$| \S+:\d+$"
+)
+_OPERATOR = re.compile(r"\boperator ?(\(\)|\[\]|[-+*/%^&|~!=<>,]{1,3}| \w+)")
+_DECORATION = re.compile(
+    r"(?:\(anonymous namespace\)|`anonymous namespace'|\{anonymous\})::|\[abi:\w+\]|\[[0-9a-f]{8,}\]|::h[0-9a-f]{16}\b"
+    r"|::\{+(?:closure|shim)[^{}]*\}+|\.llvm\.\d+|\.(?:cold|part|isra|constprop)\b[.\d]*|->"
+)
+_BRACKET = re.compile(r"([<>()])")
+# The routines that report a failure, and the system's own.
+_NOISE = re.compile(
+    r"llvm::(?:sys::|report_\w*(?:fatal|alloc)|report(?:Fatal|GISel)|llvm_unreachable)|.*CrashRecovery"
+    r"|.*(?:Signal|Error)Handler"
+    r"|_*(?:GI_+)?(?:libc_|pthread_|restore_rt|sigtramp|sigaction|kernel_|assert|cxa_|gnu_cxx::__verbose|cxxabiv1"
+    r"|(?:start|abort|raise|gsignal|main|killpg|clone3?|start_thread|thread_start|call_init|err|HandleAbort)$)"
+    r"|crash_signal|internal_error|fancy_abort|(?:emit_)?diagnostic_|diagnostics::|_?fatal_insn|\w+_check_failed"
+    r"|\w+_fail(?:ed|ure)?$|_*(?:ASSERT|ABORT)|.*\b(?:fatal|diagnoseFatal|outputDiagnosticInfo)$|.*PrintStackTrace"
+    r"|absl::|(?:tsl|tensorflow|google)::.*(?:Log|StackTrace)|std::(?:terminate|__throw)"
+    r"|_*rustc::|_*rust_|(?:std|core|alloc)::(?:panic|sys|backtrace|rt|fmt|io|option|result|slice|str|cell|boxed)"
+    r"|rustc_driver\w*::(?:install_ice|report_ice|DEFAULT_HOOK|signal_handler)|rustc_middle::util::bug"
+    r"|rustc_span::macros"
+    r"|rustc_errors::(?:Handler|DiagCtxt|diagnostic|Diag|\w+Bug)|rustc_middle::ty::context::tls|.*::(?:span_)?bug$"
+    r"|unknown$|.*[^\w:~\[\]()+*/%^&|!=<>,-]"
+)
 
 
 def demangle(name: str) -> str:
-    """A mangled C++ name in its source form; any other name as it is."""
-    if not name.startswith("_Z"):
+    """A mangled C++ or Rust name in its source form; any other name as it is."""
+    if not name.startswith(("_Z", "__Z", "_R", "?")) or not name.isascii() or not name.isprintable():
         return name
-    try:
-        return str(itanium_demangler.parse(name) or name)
-    except Exception:  # The library raises errors of many types for the manglings that it does not know.
-        return name
+    return pycxxfilt.demangle(name[1:] if name.startswith("__") else name) or name
 
 
 def bare_name(text: str) -> str:
-    """A C++ name without its return type, template arguments and parameters."""
-    text = text.replace("(anonymous namespace)::", "")
-    count = 1
-    while count:
-        text, count = _NESTED.subn(lambda group: "\0" if group[0][0] == "(" else "", text)
-    words = text.split("\0")[0].split()
-    return words[-1].lstrip("*&") if words else ""
+    """A C++ or Rust name without its return type, generic arguments and parameters."""
+    text = _DECORATION.sub("", text)
+    operator = _OPERATOR.search(text)
+    text = _OPERATOR.sub("operator", text)
+    if text.startswith("<"):  # Rust's `<Type as Trait>::method` is named after the type.
+        text = re.sub(r"^<(?:&|mut |dyn )*([\w:]*)", r"\1<", text)
+    depth = 0
+    kept: list[str] = []
+    for piece in _BRACKET.split(text):
+        if piece == "(" and depth == 0 and kept and not kept[-1].endswith(("decltype", "decltype ")):
+            break
+        if piece in ("<", "(", ">", ")"):
+            depth += 1 if piece in "<(" else -1
+        elif depth == 0 and piece:
+            kept.append(piece)
+    words = "".join(kept).replace("::::", "::").split()
+    name = words[-1].lstrip("*&").strip(":") if words else ""
+    return name + operator[1].replace(" ", "_") if operator and name.endswith("operator") else name
+
+
+@lru_cache(maxsize=4096)
+def _frame_name(text: str) -> str:
+    symbol, space, rest = _AFTER_NAME.sub("", text).strip().partition(" ")
+    name = bare_name(demangle(symbol) + space + rest)
+    return "" if _NOISE.match(name) else name
 
 
 def read_frames(log: str) -> tuple[str, ...]:
-    """The first named frames below the crash handler."""
-    frames: list[str] = []
-    for match in _FRAME.finditer(log):
-        text = match[match.lastgroup or 0]
-        if not text.endswith(")"):
-            text = re.sub(r" \S+:\d+(?::\d+)?$", "", text)
-        name = bare_name(demangle(text.split(" (")[0]))
-        if name and not _NOISE.match(name) and name not in frames:
-            frames.append(name)
-            if len(frames) == KEPT_FRAMES:
-                break
-    return tuple(frames)
+    """The first named frames below the crash handler.
+
+    A stack overflows at any point of its cycle, so the frames of a cycle are given in alphabetical order.
+    """
+    is_deep = log.count("\n") > _RECURSION
+    names: list[str] = []
+    for count, match in enumerate(_FRAME.finditer(f"\n{log}")):
+        if name := _frame_name(match[match.lastindex or 0][:1500]):
+            names.append(name)
+        if count == _DEEPEST or (not is_deep and len(set(names)) == KEPT_FRAMES):
+            break
+    if names and count >= _RECURSION:
+        cycle = set(names[len(names) // 2 :])
+        if cycle == set(names[len(names) // 4 : len(names) // 2]) and not cycle.isdisjoint(names[:10]):
+            names = sorted(cycle)
+    return tuple(dict.fromkeys(names))[:KEPT_FRAMES]

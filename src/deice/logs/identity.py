@@ -2,23 +2,80 @@
 
 import hashlib
 import re
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from deice.model import Failure
 
 COMPARED_FRAMES = 3
-_ADDRESS = r"0x[0-9a-fA-F]+"
-# Addresses, value numbers and the user's own names change from run to run, or as the input shrinks.
-_VARYING = re.compile(rf"{_ADDRESS}|\bt\d+\b|[%!@$][\w.$]+|\b_Z\w+|‘[^’]*’|'[^']*'|\(in function: .*\)")
+_SIGNATURE_VERSION = "1"
+# The user's own names and types, ids and sizes change from run to run, or as the input shrinks.
+_VARYING = re.compile(
+    r"""\(in function: .*|‘[^’]*’|(?<!\w)'[^']*'(?:\]')?|`[^`]*`|"[^"]*"|(?<=[\w>])\[.*\]|DefId\(.*|\{.*\}"""
+    r"|0x[\w?]+|\bt\d+\b|%(?!llvm\.)[\w.$-]+|[!@$][\w.$]+|\b_[ZR]\w+|(?<![\w.+-])[\w.+-]*[/\\][\w./\\+:-]+"
+    r"|(?<![\w.])-?\d[\w.]*"
+)
+# For these messages, only the groups say which bug it is.
+_TELLING_PARTS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(Cannot select: )(?:(intrinsic %[\w.]+)|(?:\S+ )?([\w,]+ = [\w:]+)(?:.*?(ValueType:\w+:\w+))?)",
+        r"(unable to legalize instruction: )(?:%\w+:\w+(\([^)]*\)))?.*?\b(G_\w+)",
+        r"((?:unable to \w+ instruction|cannot select): ).*?\b([A-Z][A-Z0-9]*_\w+|COPY|PHI)",
+        r"(unable to translate instruction: \w+)",
+        r"(in \S+, at )(?:\S*/)?(\w+)\.",
+        r"(tree check: .* in \S+, at )(?:\S*/)?(\w+)\.",
+        r"(['‘]?)(verify_\w+)",
+        r"(broken MIR in )",
+        r"(Failed to reconstruct type for )",
+    )
+]
+# Messages, and files of assertions, that many bugs share.
+_COMMON_MESSAGE = re.compile(
+    r"called `(?:Option|Result)::|index out of bounds|Box<|explicit panic|unexpected panic|the compiler unex"
+    r"|not implemented"
+    r"|internal error: entered unreachable code$|no entry found for key|assertion (?:`left|failed: `\(left)|attempt to "
+    r"|access violation|LLVM Assert|Terminal Error|[Aa]n internal error|Internal (?:compiler )?error\.?$|INTERNAL COMP"
+    r"|in (?:extract_(?:constrain_)?insn\w*|as_a|operator\S*|to_constant|simplify_subreg|emit_move_insn"
+    r"|curr_insn_transform"
+    r"|final_scan_insn\w*|expand_expr_real_1|tsubst(?:_copy|_expr)?|gimplify_expr|fold_convert_loc), "
+    r"|['‘]?verify_|Broken \w+ found|machine code errors|Instruction does not dominate|Using an undefined physical"
+    r"|UNREACHABLE executed|PassManager::run|failed to produce diagnostic|Failed to reconstruct|fatal error encountered"
+    r"|\*\*\* DESERIALIZATION|Do not know how to|Internal Compiler Error \(codegen\): \"there was an error in verif"
+    r"|ID '.*' has not been defined|Found (?:a leak|over consume|outside of lifetime)|Error! Found|broken MIR"
+    r"|(?:false|0)$"
+)
+_COMMON_FILE = re.compile(
+    r"(?:Casting|ArrayRef|SmallVector|Optional|DenseMap|StringRef|APInt|PointerUnion|PointerIntPair|ilist\w*|TypeSize"
+    r"|Error(?:Or)?|BitVector|STLExtras|User|Type|Types|StorageUniquerSupport|statusor|inlined_vector|span"
+    r"|stl_\w+|vec)\.\w+:"
+    r"|(?:optional|vector|array|span|string_view|Value\.cpp|APInt\.cpp):"
+)
+# Frames that one build inlines and another does not, and those that every compilation passes through.
+_INLINED = re.compile(
+    r"(?:std|core|alloc|hashbrown|__gnu_cxx)::|_*(?:mem|str)(?:cpy|move|set|len|cmp)|.*(?:callback_fn|function_ref)"
+    r"|llvm::(?:Small\w+|Dense\w+|ArrayRef|Pointer\w+|(?:dyn_)?cast\w*|isa\w*|Cast\w+|detail)\b|\w+_check\d?$"
+    r"|swift::(?:ASTVisitor|SimpleRequest|Evaluator)|rustc_query_|rustc_middle::query|rustc_data_structures"
+)
+_DISPATCH = re.compile(
+    r".*(?:Pass(?:Manager|Adaptor|Pipeline|Model)\w*|FunctionPass)::|clang::ParseAST|execute_one_pass"
+)
+_ENTRY = re.compile(r".*::(?:run|runOn\w+|runImpl|execute)$")
 
 
-def _fixed_parts(failure: Failure) -> list[str]:
-    return re.split(_ADDRESS if failure.kind == "assertion" else _VARYING, failure.message)
+@lru_cache(maxsize=256)
+def _fixed_parts(kind: str, message: str) -> tuple[str, ...]:
+    if kind == "signal" or (kind == "assertion" and not re.search(r"ok\(\)|OK|OkStatus|^false \w", message)):
+        return tuple(message.split("0x?"))
+    if match := next(filter(None, (pattern.match(message) for pattern in _TELLING_PARTS)), None):
+        return tuple(part for part in match.groups() if part and part not in "'‘")
+    return tuple(part for part in _VARYING.split(message) if part.strip()) or (message,)
 
 
 def _identity(failure: Failure) -> tuple[object, ...]:
-    return failure.kind, _fixed_parts(failure), failure.pass_, failure.location, failure.frames[:COMPARED_FRAMES]
+    parts = _fixed_parts(failure.kind, failure.message)
+    return failure.kind, parts, failure.pass_, failure.location, failure.frames[:COMPARED_FRAMES], failure.signature
 
 
 def same_failure(a: Failure, b: Failure) -> bool:
@@ -26,33 +83,83 @@ def same_failure(a: Failure, b: Failure) -> bool:
     return _identity(a) == _identity(b)
 
 
-def signed(failure: Failure) -> Failure:
+def _telling_frames(failure: Failure) -> list[str]:
+    frames: list[str] = []
+    for frame in failure.frames:
+        if _DISPATCH.match(frame):
+            break
+        if not _INLINED.match(frame):
+            frames.append(frame)
+    return frames
+
+
+def _wording(failure: Failure) -> str:
+    return re.sub(r"\s", "", "".join(_fixed_parts(failure.kind, failure.message)))
+
+
+def _evidence(failure: Failure, detail: str) -> list[str] | None:
+    """What tells this bug from others, and stays the same from one machine or version to the next."""
+    frames = _telling_frames(failure)[:COMPARED_FRAMES]
+    if all(map(_ENTRY.match, frames)):  # That it failed somewhere in a pass does not say which bug it is.
+        frames = []
+    if failure.kind in ("signal", "wrong-code"):
+        return frames or None
+    file = (failure.location or "").partition(".")[0]
+    if failure.toolchain == "msvc":  # Its message is one for all, and so are the files that catch a crash.
+        return [failure.location] if failure.location and file not in ("msc1", "main") else frames or None
+    said = [_wording(failure), file, "".join(_VARYING.split(detail)) if " '" in detail or "‘" in detail else detail]
+    if failure.kind == "verifier":
+        is_vague = _COMMON_MESSAGE.match(failure.message) and not (detail or failure.pass_)
+        return None if is_vague else [*said, failure.pass_ or ""]
+    if failure.toolchain == "rustc" and failure.kind == "ice":  # `detail` is the compiler's source file.
+        if detail and _COMMON_MESSAGE.match(failure.message):
+            return said + frames[:1] if frames and file == "mod" else said
+        return said if detail or not failure.location else (said + frames if frames else None)
+    if _COMMON_MESSAGE.match(failure.message) or _COMMON_FILE.match(failure.location or ""):
+        callers = [frame for frame in frames if f"in {frame}," not in failure.message]
+        return said if detail else (said + callers if callers else None)
+    return said
+
+
+def signed(failure: Failure, detail: str = "") -> Failure:
     """The failure with its signature, unless the evidence is too generic to tell two bugs apart."""
-    if failure.kind == "signal":
-        evidence = list(failure.frames[:COMPARED_FRAMES])
-    else:
-        evidence = [re.sub(r":\d+", "", part) for part in _fixed_parts(failure) if part]
-    if not failure.compiler_bug or not evidence:
+    if not failure.compiler_bug or not (evidence := _evidence(failure, detail)):
         return failure
-    digest = hashlib.sha256("\n".join([failure.kind, *evidence]).encode()).hexdigest()[:12]
-    return replace(failure, signature=f"{failure.toolchain}-{digest}")
+    digest = hashlib.sha256("\n".join([_SIGNATURE_VERSION, *evidence]).encode(errors="replace")).hexdigest()[:12]
+    return replace(failure, signature=f"{failure.kind}-{digest}")
 
 
 def same_bug(a: Failure, b: Failure) -> bool:
-    """The lenient match, across versions and machines."""
-    if a.signature and b.signature:
-        return a.signature == b.signature
-    return (a.kind, a.pass_) == (b.kind, b.pass_)
+    """The lenient match, across versions and machines: nothing that both failures show tells them apart."""
+    if a.signature and a.signature == b.signature:
+        return True
+    if a.kind != b.kind or (a.pass_ and b.pass_ and _letters(a.pass_) != _letters(b.pass_)):
+        return False
+    if a.kind != "signal" and _wording(a) != _wording(b):
+        return False
+    ours, theirs = _telling_frames(a), _telling_frames(b)
+    if a.kind != "signal" and a.signature and b.signature and (ours == theirs or not (ours and theirs)):
+        return False  # They differ in a detail.
+    return len(set(ours) & set(theirs)) >= min(2, len(ours), len(theirs))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z]|pass$", "", name.lower())
 
 
 def evidence_patterns(failure: Failure) -> list[str]:
     """POSIX extended regular expressions that each match a line of any log that shows this failure."""
 
     def literal(text: str) -> str:
-        return re.sub(r"[][\\.*+?(){}|^$]", r"\\\g<0>", text)
+        return re.sub(r"[][\\.*+?(){}|^$]", r"\\\g<0>", text).replace(" ", " +")
 
-    message = ".*".join(map(literal, _fixed_parts(failure)))
+    if failure.kind == "signal":
+        patterns = [literal(failure.message)] if failure.message.startswith("'") else []
+    else:
+        patterns = [".*".join(literal(part.strip()) for part in _fixed_parts(failure.kind, failure.message))]
     # A frame may be printed mangled, which keeps only its last name whole.
     names = [failure.pass_ or "", *(frame.split("::")[-1] for frame in failure.frames[:COMPARED_FRAMES])]
-    patterns = [] if failure.kind == "signal" else [message]
-    return patterns + [literal(name) for name in names if name and not name.startswith(("~", "operator"))]
+    names.append((failure.location or "").partition(":")[0])
+    return patterns + [
+        literal(name) for name in dict.fromkeys(names) if name and not name.startswith(("~", "operator"))
+    ]

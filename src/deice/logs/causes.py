@@ -1,0 +1,192 @@
+"""What went wrong, for the phrases that keep part of it on other lines."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from deice.logs.reports import Report, Sighting
+from deice.logs.text import base_name, first, lines_after, lines_before, squeezed
+from deice.model import Kind
+
+
+@dataclass
+class Cause:
+    """`detail` tells apart the bugs that share a message."""
+
+    kind: Kind
+    message: str
+    location: str | None = None
+    pass_: str | None = None
+    detail: str = ""
+
+
+def _next_line(report: Report, seen: Sighting, skip: str = "$") -> str:
+    lines = map(squeezed, lines_after(report.log, seen.end, 8))
+    return next((line for line in lines if line and not re.match(skip, line)), "")
+
+
+def _assertion(cause: Cause, report: Report, seen: Sighting) -> None:
+    cause.location = cause.location or first(r"(?<![\w.+-])([\w.+-]+\.\w+:\d+)[:\]]", seen.head)
+    if seen.phrase.needle == "Check failed: ":  # The values that were compared belong to the input.
+        cause.message = re.sub(r" \([^()]* vs\. .*", "", cause.message)
+    if seen.phrase.toolchain == "xla" or seen.phrase.needle == "Check failed: ":
+        condition = _condition(cause.message)
+        cause.message, cause.detail = condition, " ".join(re.findall(r"\b[A-Z_]{7,}(?=:)", cause.message))
+
+
+def _condition(text: str) -> str:
+    """The C++ expression at the start of a failed check, without the words and values that follow it."""
+    depth = 0
+    for gap in re.finditer(r"[(\[]|[)\]]|(?<=[\w)\]\"]) (?=[\w\"%(:])(?!is OK)", text):
+        depth += (gap[0] in "([") - (gap[0] in ")]")
+        if gap[0] == " " and depth == 0:
+            condition = text[: gap.start()]
+            if condition.endswith(" is"):
+                continue
+            is_bare = re.fullmatch(r"false|0|[\w.:>-]*(?:ok\(\)| is OK)|.*OkStatus\(\).*", condition)
+            return text if is_bare else condition
+    return text
+
+
+def _unreachable(cause: Cause, report: Report, seen: Sighting) -> None:
+    said = squeezed("".join(lines_before(report.log, seen.start, 1)))
+    is_message = said and len(said) < 200 and not re.search(r"[%=]|^[\[$#^(]|\s-\w|:\d+", said)
+    cause.message = said if is_message else "UNREACHABLE executed"
+
+
+def _broken_ir(cause: Cause, report: Report, seen: Sighting) -> None:
+    """The verifier prints the rule, and then the values that break it."""
+    cause.pass_ = first(r'after pass "(.*?)"', cause.message)
+    for line in map(squeezed, lines_before(report.log, seen.start, 40)):
+        is_value = re.search(r"[%@=]|!\d|^(?:in function|label|ptr|ret|br|i\d+|<unknown>|error:|note:)(?:\W|$)", line)
+        if line.count(" ") >= 2 and not is_value and re.match(r"[A-Za-z!#']", line):
+            cause.message = line
+            return
+
+
+def _broken_machine_code(cause: Cause, report: Report, seen: Sighting) -> None:
+    at = report.log.rfind("# After ", report.floor, seen.start)
+    cause.pass_ = first(r"# After (.*\S)", report.log[at : at + 200]) if at >= 0 else None
+
+
+def _broken_spirv(cause: Cause, report: Report, seen: Sighting) -> None:
+    cause.detail = first(r"^(?:%\S+ = )?(OpExtInst \S+ \S+ \w+|Op\w+)", _next_line(report, seen)) or ""
+    cause.detail = re.sub(r" %\S+", "", cause.detail)
+    cause.pass_ = first(r"Validation failed after pass (\S+)", report.text)
+
+
+def _gcc(cause: Cause, report: Report, seen: Sighting) -> None:
+    cause.message = cause.message.removesuffix(" (SIGSEGV)")
+    cause.location = first(r"at (?:\S*/)?(\S+:\d+)$", cause.message)
+    context = report.context
+    cause.pass_ = next(reversed(re.findall(r"during \w+ pass: (\S+)", context[-600:])), None)
+    errors = list(re.finditer(r"error: (.*)", context))
+    if re.match(r"['‘]?verify_\w+['’]? failed", cause.message):
+        cause.kind, cause.detail = "verifier", errors[-1][1] if errors else ""
+    elif errors and re.search(r"\binsn\b|spill", errors[-1][1]):
+        pattern = context[errors[-1].end() :]
+        cause.detail = " ".join(_rtl_codes(pattern))
+    elif cause.message.startswith("Illegal instruction"):  # GCC has no traps: it, or GMP, is built for another CPU.
+        cause.kind = "environment"
+    elif re.match(r"Segmentation fault|Abort|Bus error|Floating point exception", cause.message):
+        cause.kind = "signal"
+
+
+def _rtl_codes(insn: str) -> list[str]:
+    return [code + mode for code, mode in re.findall(r"\(([a-z_]+)(?:/\w)*(:\w+)?(?= )", insn)[1:5]]
+
+
+def _rust_panic(cause: Cause, report: Report, seen: Sighting) -> None:
+    said = "\n".join([seen.rest[0], *lines_after(report.log, seen.end, 6)])
+    if old := re.match(r"'(.*?)', (\S+?):(\d+)", said, re.S):
+        message, path, line = old.groups()
+    elif new := re.match(r"(.+?):(\d+):\d+:\s*(.*)", said):
+        path, line, message = new.groups()
+    else:
+        return
+    cause.message, cause.location = squeezed(message.partition("\n")[0]), f"{base_name(path)}:{line}"
+    cause.detail = _rust_source(path)
+    if cause.message.startswith("Box<"):  # The compiler's own diagnostic has the real message.
+        for other in report.sightings:
+            if other.phrase.needle == "internal compiler error" and other.message != "unexpected panic":
+                cause.message = other.message
+                _rust_bug(cause, report, other)
+                return
+    is_compiler = re.search(r"rustc_|clippy|rustdoc", path) or re.search(r"thread '(?:rustc|.*cgu)", seen.head)
+    if not is_compiler and not any(other.phrase.toolchain == "rustc" for other in report.sightings if other != seen):
+        cause.kind = "user-error"
+
+
+def _rust_source(path: str) -> str:
+    """A file of rustc, from its crate on; nothing for the standard library, whose panics are everyone's."""
+    path = path.replace("\\", "/")
+    return first(r"((?:rustc_|clippy_|rustdoc)[\w/]*\.rs)$", path) or ""
+
+
+def _rust_bug(cause: Cause, report: Report, seen: Sighting) -> None:
+    if match := re.match(r"(\S+\.rs):(\d+)(?::\d+)?: (.*)", cause.message):
+        cause.message, cause.location, cause.detail = (
+            match[3],
+            f"{base_name(match[1])}:{match[2]}",
+            _rust_source(match[1]),
+        )
+
+
+def _msvc(cause: Cause, report: Report, seen: Sighting) -> None:
+    cause.message = re.sub(r" \[[^\[]*proj\]$", "", cause.message)
+    if match := re.search(r"\([^'\"“\n(]{,30}['\"“]([^'\"”\n]+\.c(?:pp)?)['\"”][^\d\n]{,12}(\d+)", report.text[:3000]):
+        cause.location = f"{base_name(match[1])}:{match[2]}"
+
+
+def _nvcc_stage(cause: Cause, report: Report, seen: Sighting) -> None:
+    cause.message = f"{seen.head.split()[-1]} {cause.message}"
+
+
+def _edg(cause: Cause, report: Report, seen: Sighting) -> None:
+    cause.message = cause.message.removeprefix(": ")
+    if match := re.search(r'([\w.]+)", line (\d+)|([\w.]+), line (\d+)', cause.message):
+        cause.location = ":".join(filter(None, match.groups()))
+
+
+def _said_below(cause: Cause, report: Report, seen: Sighting) -> None:
+    skip = r"\*\*\*|\| \*\*\*|module '.*' with|Please submit|Stack dump|#?\d+[. ]"
+    cause.message = re.sub(r"^\| |^<unknown>:0: note: ", "", _next_line(report, seen, skip)) or cause.message
+
+
+def _exception(cause: Cause, report: Report, seen: Sighting) -> None:
+    cause.message = "SIGABRT: uncaught " + seen.rest[0].strip("'")
+
+
+_READERS: dict[str, Callable[[Cause, Report, Sighting], None]] = {
+    "UNREACHABLE executed": _unreachable,
+    "Broken module found": _broken_ir,
+    "Broken function found": _broken_ir,
+    "*** Bad machine code: ": _broken_machine_code,
+    "terminate called after throwing an instance of ": _exception,
+    "panicked at ": _rust_panic,
+    "died due to signal ": _nvcc_stage,
+    "died with status 0x": _nvcc_stage,
+    "nternal error": _edg,
+    "*** DESERIALIZATION FAILURE ": _said_below,
+    "Abort: function ": _said_below,
+    "Begin Error in Function: ": _said_below,
+    "fatal error encountered ": _said_below,
+}
+_TOOL_READERS = {
+    ("gcc", "ice"): _gcc,
+    ("rustc", "ice"): _rust_bug,
+    ("msvc", "ice"): _msvc,
+    ("dxc", "verifier"): _broken_spirv,
+    ("spirv-val", "verifier"): _broken_spirv,
+}
+
+
+def cause_of(report: Report) -> Cause:
+    seen = report.chief
+    phrase, groups = seen.phrase, seen.rest.groupdict()
+    location = f"{base_name(groups['file'])}:{groups['line']}" if groups.get("file") else None
+    cause = Cause(phrase.kind, seen.message, location)
+    reader = _READERS.get(phrase.needle) or _TOOL_READERS.get((phrase.toolchain or "", phrase.kind))
+    if reader := reader or (_assertion if phrase.kind == "assertion" else None):
+        reader(cause, report, seen)
+    return cause

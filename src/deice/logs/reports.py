@@ -1,0 +1,153 @@
+"""Finding the failures that a log reports, in one pass, and the stretch of the log that belongs to each."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ahocorasick_rs import AhoCorasick
+
+from deice.logs.phrases import PHRASES, Phrase, Role
+from deice.logs.text import LONGEST_LINE, squeezed
+
+NEEDLES = list(dict.fromkeys(phrase.needle for phrase in PHRASES))
+_FINDER = AhoCorasick(NEEDLES)
+_LONGEST_REPORT = 400_000
+_LONGEST_HEAD = 1000
+_GUTTER = re.compile(r"\s*\d*\s*\|")
+_CARET = re.compile(r"\n[ \t~]*\^[ ~^]*(?:\n|$)")
+_IN_DIAGNOSTIC = re.compile(
+    r"(?:\d|\d\)) ?: (?:fatal )?(?:error|warning|note|remark)\b[^:]{,20}: |^(?:error\[E\d+\]|warning): "
+)
+_SWIFT_QUOTE = re.compile(r'RangeText=".*?(?="\n\s*(?:\d+\.\s|#?0 |Stack dump|/\S+\[0x|$)|\n *#0 0x|\Z)', re.S)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A phrase in a log. Its line runs from `start` to `end`, and has `head` before the needle."""
+
+    phrase: Phrase
+    rest: re.Match[str]
+    head: str
+    start: int
+    end: int
+
+    @property
+    def message(self) -> str:
+        return squeezed(self.rest.groupdict().get("message") or self.phrase.needle + self.rest[0])
+
+
+@dataclass
+class Report:
+    """What a log says of one failure: all from its first sighting to `end`. Its context may begin at `floor`."""
+
+    log: str
+    floor: int
+    end: int
+    sightings: list[Sighting] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        start = self.sightings[0].start
+        return self.log[start : min(self.end, self.sightings[-1].end + _LONGEST_REPORT)]
+
+    @property
+    def context(self) -> str:
+        """The lines that lead up to the report."""
+        start = self.sightings[0].start
+        return self.log[max(self.floor, start - LONGEST_LINE) : start]
+
+    def having(self, role: Role) -> Sighting | None:
+        return next((sighting for sighting in self.sightings if sighting.phrase.role is role), None)
+
+    @property
+    def chief(self) -> Sighting:
+        """The sighting that says most."""
+        return self.having(Role.EXCUSE) or self.having(Role.CAUSE) or self.sightings[0]
+
+
+def without_quotes(log: str) -> str:
+    """The log without the stretches of the user's source that Swift's stack dump quotes."""
+    return _SWIFT_QUOTE.sub('RangeText="', log) if 'RangeText="' in log else log
+
+
+def _sight(log: str, start: int, end: int, found: dict[int, int]) -> Sighting | None:
+    if _GUTTER.match(log, start, min(end, start + 40)):
+        return None
+    for phrase in (phrase for needle in found for phrase in _BY_NEEDLE[needle]) if len(found) == 1 else PHRASES:
+        if (at := found.get(_NUMBER[phrase.needle])) is None:
+            continue
+        head, after = log[start : min(at, start + _LONGEST_HEAD)], at + len(phrase.needle)
+        tail = log[after : min(end, after + LONGEST_LINE)].rstrip()
+        if not (rest := re.match(phrase.rest, tail)) or not re.search(phrase.head, head):
+            continue
+        is_source = _CARET.match(log, end, end + LONGEST_LINE) or head.endswith(('("', "// ", '= "'))
+        if not is_source and (phrase.in_error or not _IN_DIAGNOSTIC.search(head)):
+            return Sighting(phrase, rest, head, start, end)
+    return None
+
+
+_NUMBER = {needle: number for number, needle in enumerate(NEEDLES)}
+_BY_NEEDLE = [[phrase for phrase in PHRASES if phrase.needle == needle] for needle in NEEDLES]
+
+
+def _sightings(log: str) -> Iterator[Sighting]:
+    """At most one for each line."""
+    start, end = 0, -1
+    found: dict[int, int] = {}
+    for needle, at, _ in [*_FINDER.find_matches_as_indexes(log, overlapping=True), (0, len(log) + 1, 0)]:
+        if at > end:
+            if found and (sighting := _sight(log, start, end, found)):
+                yield sighting
+            start, end, found = log.rfind("\n", 0, at) + 1, log.find("\n", at), {}
+            end = len(log) if end < 0 else end
+        found.setdefault(needle, at)
+
+
+def _continues(report: Report, new: Sighting) -> bool:
+    """Whether a sighting is more of the same failure."""
+    last, cause, role = report.sightings[-1], report.having(Role.CAUSE), new.phrase.role
+    dumped = report.having(Role.DUMP)
+    tools = {sighting.phrase.toolchain for sighting in (report.chief, new)} - {None}
+    if new.start - last.end > _LONGEST_REPORT or (len(tools) > 1 and "nvcc" not in tools):
+        return False
+    if role in (Role.ECHO, Role.EXCUSE):
+        return True
+    if role is Role.DUMP:
+        return not dumped
+    if role is Role.OPENING:  # Swift's driver may say its line before or after the compiler's own output.
+        return not report.having(Role.OPENING)
+    if dumped:
+        return bool(re.match(r"\s*\d+\.\s", new.head))
+    if cause is None:
+        return last.phrase.role is Role.OPENING or (last.phrase.role is Role.EXCUSE and len(report.sightings) == 1)
+    return _follows_from(cause, new, report.log.count("\n", last.end, new.start))
+
+
+def _follows_from(cause: Sighting, new: Sighting, distance: int) -> bool:
+    """Whether a second cause only restates the first, or is a consequence of it."""
+    old, phrase = cause.phrase, new.phrase
+    if old.needle == "RET_CHECK failure ":
+        return cause.message[:60] in new.rest.string
+    if old.toolchain == "rustc" == phrase.toolchain:
+        return phrase.needle != old.needle or phrase.needle != "panicked at " or distance < 4
+    if old.toolchain == "msvc":
+        return (phrase == old and new.head == cause.head and distance < 3) or phrase.needle == "LNK1000"
+    if old.kind == "verifier":
+        return phrase.kind in ("verifier", "fatal-error") and distance < (3 if old.toolchain == "spirv-val" else 500)
+    return distance < 4 and (phrase.kind == "signal" or old.kind == "signal") and phrase != old
+
+
+def read_reports(log: str) -> list[Report]:
+    """The failures that the log announces. Ordinary errors are not among them."""
+    log = without_quotes(log)
+    reports: list[Report] = []
+    for sighting in _sightings(log):
+        if not reports or not _continues(reports[-1], sighting):
+            if reports:
+                reports[-1].end = sighting.start
+            reports.append(Report(log, reports[-1].sightings[-1].end if reports else 0, len(log)))
+        sightings = reports[-1].sightings
+        if len(sightings) > 50:  # Many more of the same say nothing new.
+            sightings.pop()
+        sightings.append(sighting)
+    return reports
