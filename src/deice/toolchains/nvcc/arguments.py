@@ -30,7 +30,9 @@ _SHORT = {
     "--generate-nonsystem-dependencies-with-compile": "-MMD", "--keep": "-keep", "--keep-dir": "-keep-dir",
     "--save-temps": "-keep", "--time": "-time", "--verbose": "-v", "--threads": "-t",
 }  # fmt: skip
-MODES = frozenset([("-c",), ("-dc",), ("-dw",), ("-ptx",), ("-cubin",), ("-fatbin",), ("-cuda",), ("-optix-ir",), ("-ltoir",)])
+MODES = frozenset(
+    [("-c",), ("-dc",), ("-dw",), ("-ptx",), ("-cubin",), ("-fatbin",), ("-cuda",), ("-optix-ir",), ("-ltoir",)]
+)
 OUTPUTS = re.compile(r"-(?:o|odir|M(?:M?D|[PFT])|keep(?:-dir)?|save-temps|time|v|t)$")
 PATHS = re.compile(r"-(?:I|isystem|include)$")
 ARCHITECTURE = re.compile(r"-(?:arch|code|gencode)$")
