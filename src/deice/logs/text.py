@@ -8,10 +8,15 @@ _COLOUR = re.compile(
 )
 
 
+def without_colours(text: str) -> str:
+    """Pasted logs may have the escape character spelled out."""
+    return _COLOUR.sub("", text)
+
+
 def plain(log: str) -> str:
     """A compiler's own output without colours and carriage returns."""
     if "\x1b" in log:
-        log = _COLOUR.sub("", log)
+        log = without_colours(log)
     return log.replace("\r\n", "\n") if "\r" in log else log
 
 

@@ -1,6 +1,7 @@
 """Which compiler a report comes from."""
 
 import re
+from collections import Counter
 
 from deice.logs.reports import Report
 from deice.logs.text import base_name, first
@@ -34,12 +35,17 @@ _MARKERS = {
     "amdllpc": ("amdllpc",),
     "amdvlk": ("amdvlk", "Llpc::", "lgc::", "/llpc/"),
     "dxc": ("DirectXShaderCompiler", "dxcompiler", "hlsl::"),
-    "xla": ("xla::", "xla/", "jaxlib"),
+    "xla": ("xla::", "xla/", "jaxlib", "hlo_", "Hlo", "XLA"),
     "glslang": ("glslang::", "/glslang/", "spv::Builder"),
     "spirv-opt": ("spvtools::", "/source/opt/", "spirv-opt"),
     "clang": ("clang::", "clang version", "/clang/lib/", "/clang/include/", "libclang", "clang: ", "clang++: "),
     "llvm": ("llvm::", "LLVM", "/llvm/", "llvm-project", "mlir::", "Stack dump:", "machine code", "UNREACHABLE"),
 }
+_MENTION = re.compile(
+    r"(?<![\w.-])(swiftc?|rustc|triton|amdllpc|dxc|nvcc|ptxas|glslang|spirv-opt|xla|clang|llc|llvm|gcc|g\+\+"
+    r"|msvc)(?!\w)",
+    re.I,
+)
 
 
 def toolchain_named(program: str) -> str | None:
@@ -62,3 +68,28 @@ def toolchain_in(report: Report, text: str) -> str | None:
         return named
     marked = next((tool for tool, markers in _MARKERS.items() if any(map(text.__contains__, markers))), None)
     return marked if marked == "lldb" else said or marked
+
+
+def command_in(line: str) -> list[str] | None:
+    """The words of a compiler call that a line shows, perhaps after a prompt or a few words."""
+    words = line.strip("`").split()
+    for index, word in enumerate(words[:6]):
+        is_first = index == 0 or words[index - 1].endswith((":", "$", "%", ">", "#", "+"))
+        if is_first and toolchain_named(word) and any(word.startswith("-") for word in words[index + 1 : index + 3]):
+            return words[index:]
+    return None
+
+
+def toolchain_nearby(report: Report) -> str | None:
+    """The compiler whose call comes just before a report. A crash that prints nothing leaves no other trace."""
+    calls = filter(None, map(command_in, reversed(report.context.strip().split("\n")[-3:])))
+    return next((toolchain_named(call[0]) for call in calls), None)
+
+
+def toolchain_mentioned(text: str) -> str | None:
+    """The compiler that a text calls, or else the one that it names most often."""
+    text = text[:200_000]
+    if command := next(filter(None, map(command_in, re.findall(r"^.* -.*", text, re.M)[:200])), None):
+        return toolchain_named(command[0])
+    names = Counter(name.lower() for name in _MENTION.findall(text))
+    return next((toolchain_named(name) or name for name, _ in names.most_common(1)), None)

@@ -1,0 +1,115 @@
+"""From logs to answers: is this a compiler bug, which one, where is it reported, and what comes next?"""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from deice.logs import Upstream, read_diagnostics, upstream_of
+from deice.logs.accounts import described_failure, ordinary_error
+from deice.logs.advice import next_step
+from deice.logs.failures import failure_of
+from deice.logs.origin import origin_at, read_origin, read_phase
+from deice.logs.reports import Report, read_reports
+from deice.logs.scan import Scanned, scan
+from deice.logs.tools import toolchain_nearby
+from deice.model import BadInput, Failure, Origin
+
+MOST_FAILURES = 2000
+_LONGEST_EXCERPT = 200_000
+
+
+class Explanation(Struct, frozen=True):
+    """One failure of the log at `log`, which shows it `count` times. `excerpt` is its part of the log, tidied."""
+
+    log: str
+    failure: Failure
+    excerpt: str
+    origin: Origin = Origin()
+    phase: str | None = None
+    upstream: Upstream | None = None
+    next_step: str = ""
+    notes: tuple[str, ...] = ()
+    count: int = 1
+
+
+def explain(logs: Iterable[str | os.PathLike[str]]) -> list[Explanation]:
+    """Read logs (`-` is standard input) and explain each distinct failure in each. No compiler is needed."""
+    return [explanation for log in logs for explanation in _explain_log(os.fspath(log))]
+
+
+def group_by_bug(explanations: Iterable[Explanation]) -> list[list[Explanation]]:
+    """Put those with one signature together. One without a signature joins no other."""
+    groups: dict[str | int, list[Explanation]] = {}
+    for number, explanation in enumerate(explanations):
+        groups.setdefault(explanation.failure.signature or number, []).append(explanation)
+    return list(groups.values())
+
+
+def _read(path: str) -> Scanned:
+    try:
+        if path == "-":
+            return scan(sys.stdin.buffer)
+        with open(path, "rb") as stream:
+            if stream.peek(4).startswith(
+                (b"\x1f\x8b", b"PK\x03\x04", b"\x7fELF", b"\x89PNG", b"\xfd7zX", b"(\xb5/\xfd")
+            ):
+                raise BadInput(f"{path} is not text; unpack it, or pipe it to `deice explain -`")
+            return scan(stream)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from error
+
+
+def _explain_log(path: str) -> list[Explanation]:
+    text, is_partial = _read(path)
+    reports = read_reports(text)
+    found = list(_announced(path, text, reports[:MOST_FAILURES]))
+    # A crash of some other program is only worth telling when there is nothing else.
+    found = [one for one in found if one.failure.kind != "user-error"] or found or list(_unannounced(path, text))
+    is_partial |= len(reports) > MOST_FAILURES
+    notes = ("The log is too full of failures to read them all; split it to see the rest.",) if is_partial else ()
+    return [
+        replace(
+            one,
+            upstream=upstream_of(one.failure.toolchain, one.excerpt) if one.failure.compiler_bug else None,
+            next_step=next_step(one.failure, one.excerpt, text, path),
+            notes=one.notes + notes,
+        )
+        for one in found
+    ]
+
+
+def _announced(path: str, text: str, reports: list[Report]) -> Iterator[Explanation]:
+    distinct: dict[str | Failure, list[tuple[Failure, Report]]] = {}
+    for report in reports:
+        failure = failure_of(report, toolchain=toolchain_nearby(report) or "unknown")
+        distinct.setdefault(failure.signature or failure, []).append((failure, report))
+    for repeats in distinct.values():
+        failure, report = repeats[0]
+        lead = report.context.split("\n")[-25:]
+        excerpt = ("\n".join(lead) + report.text[:_LONGEST_EXCERPT]).strip()
+        notes = []
+        if failure.toolchain == "unknown" and failure.kind in ("signal", "assertion"):
+            failure = Failure("unknown", "user-error", False, failure.message)
+            notes.append("A program crashed, but nothing in the log says that it was a compiler.")
+        elif failure.compiler_bug and (errors := read_diagnostics("\n".join(lead), most=1)) and errors[0].places:
+            notes.append(f"An error comes just before it, and fixing that may avoid it: {errors[0].message}")
+        if failure.toolchain == "spirv-val":
+            notes.append("The bug is in the tool that wrote this module, which the log may not name.")
+        notes = [note for note in notes if not re.search(r"avoid it: (?:unrecognizable insn|C1001|Internal)", note)]
+        origin = read_origin(report.text[:_LONGEST_EXCERPT], text[:1_000_000])
+        yield Explanation(path, failure, excerpt, origin, read_phase(excerpt), notes=tuple(notes), count=len(repeats))
+
+
+def _unannounced(path: str, text: str) -> Iterator[Explanation]:
+    excerpt = text[:_LONGEST_EXCERPT]
+    if failure := described_failure(excerpt):
+        note = "The text describes this but shows no crash, so the verdict rests on its words."
+        yield Explanation(path, failure, excerpt, notes=(note,))
+    elif found := ordinary_error(text):
+        failure, error = found
+        origin = origin_at(error.places[0].file, error.places[0].line, excerpt) if error.places else Origin()
+        yield Explanation(path, failure, excerpt, origin)

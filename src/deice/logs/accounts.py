@@ -1,0 +1,54 @@
+"""Failures that no crash announces: ordinary errors, and what a person says of a compiler in their own words."""
+
+import re
+
+from deice.logs.diagnostics import read_diagnostics
+from deice.logs.text import first
+from deice.logs.tools import toolchain_mentioned
+from deice.model import Diagnostic, Failure, Kind
+
+_NOW_AND_THEN = r"(?:intermittent|sporadic|non-?deterministic|flaky|random)(?:ly|ally)?"
+_INTERMITTENT = re.compile(
+    rf"\b{_NOW_AND_THEN} (?:compil\w+ (?:error|failure)|fails? to compile)|fails? to compile {_NOW_AND_THEN}", re.I
+)
+_SYMPTOMS: tuple[tuple[Kind, str], ...] = (
+    ("verifier", r"\bverifiers? (?:complains|fails|error|rejects)|fails (?:to verify|verification)|invalid SPIR-V"),
+    ("wrong-code", r"\bmiscompil|\b(?:wrong|incorrect)[ -](?:code|results?|output)\b|\bRunAndCompare\b"),
+    ("hang", r"\b(?:compil\w+|build) (?:hangs|never (?:finishes|ends|terminates))|\bhangs (?:forever|when compiling)"),
+    ("signal", r"\bcompiler (?:crash|segfault)|\b(?:crashes|segfaults) (?:the compiler|(?:when|while) compiling)"),
+)
+_OTHER_ERROR = (
+    r"(undefined reference to .*|Undefined symbols? .*|error LNK\d+.*|[^\s:]+: command not found|\w+Error: .*)"
+)
+_GENERATED = re.compile(r"cudafe1\.stub\.c$")
+
+
+def _line_at(text: str, at: int) -> str:
+    start = max(text.rfind("\n", 0, at), text.rfind(". ", 0, at), at - 200) + 1
+    return re.split(r"\n|\. ", text[start : at + 200])[0].strip()
+
+
+def described_failure(text: str) -> Failure | None:
+    """A compiler bug that the text describes but does not show. It has no signature, as words are no evidence."""
+    toolchain = toolchain_mentioned(text)
+    if match := _INTERMITTENT.search(text):  # The same input is either valid or not.
+        return Failure(toolchain or "unknown", "rejects-valid", True, _line_at(text, match.start()))
+    if toolchain and not read_diagnostics(text, most=1):
+        for kind, pattern in _SYMPTOMS:
+            if match := re.search(pattern, text, re.I):
+                return Failure(toolchain, kind, True, _line_at(text, match.start()))
+    return None
+
+
+def ordinary_error(text: str) -> tuple[Failure, Diagnostic] | None:
+    """The first error. One in the launch code that nvcc itself writes is nvcc's fault."""
+    errors = read_diagnostics(text, most=1)
+    other = first(rf"(?<!\S){_OTHER_ERROR}", text)
+    if other and not (errors and errors[0].places):
+        errors = (Diagnostic(other[:500]),)
+    if not errors:
+        return None
+    error = errors[0]
+    if error.places and _GENERATED.search(error.places[0].file):
+        return Failure("nvcc", "rejects-valid", True, error.message), error
+    return Failure(toolchain_mentioned(text) or "unknown", "user-error", False, error.message), error
