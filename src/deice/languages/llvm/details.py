@@ -18,7 +18,8 @@ _QUALIFIER = re.compile(
       | (?P<word>
             tail|nsw|nuw|nusw|exact|inbounds|disjoint|nneg|samesign|fast|nnan|ninf|nsz|arcp|contract|afn|reassoc
           | dso_local|(?:local_)?unnamed_addr|hidden|protected|comdat|internal|private|linkonce_odr|weak_odr
-          | noundef|nonnull|nocapture|noalias|nofree|readonly|readnone|writeonly|writable|returned|immarg|signext|zeroext
+          | noundef|nonnull|nocapture|noalias|nofree|readonly|readnone|writeonly|writable|returned|immarg
+          | signext|zeroext
           | dead_on_\w+|dereferenceable\w*|captures|initializes|range|nofpclass|inreg|sret|byval|swift(?:self|error)
         )(?:\((?:[^()\n]|\([^()\n]*\))*\))?(?=[ ,)\n])
     )"""
