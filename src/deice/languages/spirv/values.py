@@ -1,0 +1,92 @@
+"""Edits to instructions, values and types."""
+
+from collections.abc import Iterator
+
+from deice.languages.runs import in_runs
+from deice.languages.spirv.outline import Block, Id, Module, Op
+from deice.outline import Edit, Patch
+
+_NEEDED = ("MemoryModel", "EntryPoint")
+
+
+def _dropped(op: Op, module: Module) -> Patch:
+    return Patch(op.start, op.end, op.undefined() if module.mentions.get(op.id) else ())
+
+
+def drop_effect(module: Module) -> Iterator[Edit]:
+    """Remove stores and calls, with all that only they need. A call's value becomes undefined."""
+    yield from in_runs([_dropped(op, module) for op in module.ops if op.kind == "effect"], "")
+
+
+def drop_setting(module: Module) -> Iterator[Edit]:
+    """Remove capabilities, extensions, decorations, and an entry point if there are others."""
+    entries = [op for op in module.ops if op.op == "EntryPoint"]
+    yield from (Edit(op.deleted(), variant="entry point") for op in entries if len(entries) > 1)
+    capabilities = [op for op in module.ops if op.op == "Capability"]
+    for op in module.ops:
+        if op.kind == "setting" and op.op not in _NEEDED and [op] != capabilities:
+            yield Edit(op.deleted())
+    yield from in_runs([op.deleted() for op in module.ops if op.kind == "annotation"], "annotation")
+
+
+def _replaced(module: Module, old: Op, new: Op) -> list[Patch]:
+    uses = [word for user, word in module.mentions.get(old.id, ()) if user.op != "EntryPoint" and user is not new]
+    return [Patch(*word, (new.parts.result,)) for word in uses if new.parts.result]
+
+
+def _values(module: Module) -> Iterator[Op]:
+    return (op for op in module.focus if isinstance(op, Op) and op.kind == "value" and op.type)
+
+
+def make_constant(module: Module) -> Iterator[Edit]:
+    """Replace a computed value by a constant that the module has, or else by an undefined value."""
+    constants: dict[Id | None, Op] = {}
+    for op in reversed(module.top):
+        if isinstance(op, Op) and op.op.startswith(("Constant", "Undef")):
+            constants[op.type] = op
+    for op in _values(module):
+        if not isinstance(op.parent, Block) or module.is_a(op.type, "TypePointer"):
+            continue
+        if op.type in constants and (patches := _replaced(module, op, constants[op.type])):
+            yield Edit(*patches)
+        elif op.op not in ("Undef", "Phi"):
+            yield Edit(Patch(op.start, op.end, op.undefined()), variant="undefined")
+
+
+def use_operand(module: Module) -> Iterator[Edit]:
+    """Replace a value by one of its own operands that has the same type."""
+    for op in _values(module):
+        for operand in filter(None, map(module.definition.get, dict.fromkeys(op.ids))):
+            if operand.type == op.type and operand.start < op.start and (patches := _replaced(module, op, operand)):
+                yield Edit(*patches, variant="phi" if op.op == "Phi" else "")
+
+
+def share_declaration(module: Module) -> Iterator[Edit]:
+    """Replace a constant, a variable or a pointer by the first of its type that is in reach."""
+    first: dict[tuple[object, Id | None], Op] = {}
+    for op in (op for op in module.ops if op.kind == "value" and op.type):
+        function = op.parent.parent if op.parent else None
+        if not function or module.is_a(op.type, "TypePointer"):
+            other = first.get((None, op.type)) or first.get((function, op.type))
+            if other and (patches := _replaced(module, op, other)):
+                yield Edit(*patches, variant="local" if function else "global")
+            if not function or op.op == "Variable":
+                first.setdefault((function, op.type), op)
+
+
+def drop_last_member(module: Module) -> Iterator[Edit]:
+    """Shorten a structure, which leaves the indices of its other members as they are."""
+    members = [op for op in module.ops if op.op.startswith("Member") and len(op.parts.operands) > 1]
+    for op in module.top:
+        if isinstance(op, Op) and op.op == "TypeStruct":
+            words = op.parts.operands
+            for count in sorted({1, len(words) // 2, len(words) - 1} & set(range(1, len(words)))):
+                gone = [other for other in members if other.ids[0] == op.id and _member(other) >= count]
+                yield Edit(
+                    op.becomes(op.op, None, op.parts.result, *words[:count]), *(other.deleted() for other in gone)
+                )
+
+
+def _member(annotation: Op) -> int:
+    _, word = annotation.read(annotation.parts.operands[1])
+    return int(word) if word.isdigit() else int.from_bytes(word, "little")
