@@ -15,6 +15,7 @@ _DECORATION = re.compile(
     rb"|\s*\+\s*-?\d+(?=\])|\s*=\s*\{[^;]*\}|\(\s*\)(?=\s*\{)"
 )
 _OPTIONAL_MODIFIER = re.compile(rb"\.(?:uni|ftz|sat|nc|volatile|global|shared|local|L[12]::\w+)\b")
+_COUNT = re.compile(rb"([\w$%]+)<\d+>")
 _SHORTEST_RUN = 4
 
 
@@ -107,6 +108,17 @@ def drop_percent_signs(outline: PtxOutline) -> Iterator[Edit]:
             yield Edit(*(Patch(offset, offset + 1) for offset in offsets))
 
 
+def declare_one_register(outline: PtxOutline) -> Iterator[Edit]:
+    """Declare the only register of a numbered set that is used."""
+    for node in outline.nodes:
+        if node.kind == "declaration" and (count := _COUNT.search(outline.text, node.start, node.end)):
+            member = re.compile(rb"(?<![\w.$%%])%s(\d+)\b" % re.escape(node.name.encode()))
+            users = outline.users.get(node.defines[0], ()) if node.defines else ()
+            numbers = {number for user in users for number in member.findall(outline.text, user.start, user.end)}
+            if len(numbers) == 1:
+                yield Edit(Patch(*count.span(), (count[1] + numbers.pop(),)))
+
+
 def _without_comments(files: Files) -> Iterator[Files]:
     yield {name: generic.tidy(COMMENT.sub(rb"\1", data.removeprefix(b"\xef\xbb\xbf"))) for name, data in files.items()}
 
@@ -134,6 +146,7 @@ LANGUAGE = Language(
         Pass(drop_parameter, 0.9),
         Pass(unwrap_scope, 0.7, max_bytes=5_000),
         Pass(drop_decoration, 0.7, max_bytes=20_000),
+        Pass(declare_one_register, 0.95, max_bytes=3_000),
         Pass(drop_percent_signs, 0.95, max_bytes=3_000),
     ),
     normal_forms=_without_comments,
