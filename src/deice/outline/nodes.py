@@ -22,6 +22,7 @@ class Node:
     wrapper = False  # It lives when a child does, as a namespace does. Only wrappers may hold one.
     droppable = True
     stub: bytes | None = None  # What stands in for it when it is a body that the failure does not need.
+    spared_by: Key = None  # A name whose use rules out the stub.
     risky_stub = False  # The program may not compile with the stub.
 
     def __init__(self, kind: str, start: int, end: int) -> None:

@@ -37,7 +37,7 @@ class Sweep:
                 self._consider(node)
         self._drain()
         for node in self._unmet:
-            if node not in self.live and any(map(self._lacks_definition, node.defines)):
+            if node not in self.live and node not in self.blocked and any(map(self._lacks_definition, node.defines)):
                 self._mark(node)
                 self._drain()
 
@@ -68,9 +68,12 @@ class Sweep:
         parent = node.parent
         if node in self.live or (parent and not parent.wrapper and parent not in self.live):
             return
-        if node in self._stubbed or self._patches.covers(node.start, node.end):
+        is_stubbed = node in self._stubbed and node.spared_by not in self._wanted
+        if is_stubbed or self._patches.covers(node.start, node.end):
             self.blocked[node] = None
+            self._waiting[node.spared_by].append(node)
             return
+        self.blocked.pop(node, None)
         if not (node.attached or node in self._kept):
             self._outline.open(node)
             for key in node.needs:

@@ -85,6 +85,7 @@ def _after_operator(tokens: Tokens, index: int) -> int:
     words = tokens.words
     if words[index] in ("(", "["):
         return index + 2
+    index += words[index] == ","
     while words[index] not in ("(", ";", ",", ")", "") and not (words[index] == "<" and words[index - 1] == "<<"):
         index = tokens.after(index)
     return index

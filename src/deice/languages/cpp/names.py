@@ -64,6 +64,7 @@ class Scope:
 MEMBER = "."  # A member of any class.
 FUNCTION = "()"  # A function of any namespace, as argument-dependent lookup finds it.
 ANYWHERE = "::"  # Anything in any namespace.
+EVALUATED = "="  # A function that is called where the compiler may have to run it.
 GUIDE = "->"  # A deduction guide.
 
 

@@ -67,11 +67,14 @@ class CppOutline(Outline):
         is_constant = not function.specifiers.isdisjoint(("constexpr", "consteval"))
         if is_constant and body.last - body.brace <= SHORT_BODY:
             return  # It costs little, and the compiler may have to run it.
+        if "friend" in function.specifiers and self.words[function.head] == "[":
+            return  # A friend may have attributes only where it is defined.
         if function.path and len(function.path.names) > 1:  # A member cannot be declared again outside its class.
             stubbed, stub = (body, b" {}") if function.entry else (function, b"")
         else:
             stubbed, stub = body, b";"
         stubbed.stub, stubbed.risky_stub = stub, is_constant
+        stubbed.spared_by = names.EVALUATED + function.name if is_constant else None
 
     def _declare(self, decl: Decl) -> None:
         """Enter a declaration into its scope, and say what keeps it alive."""

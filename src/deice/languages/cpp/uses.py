@@ -116,6 +116,8 @@ class Resolver:
             else:
                 symbols, keys = [], [names.MEMBER + name]
             self.meanings[index] = symbols
+            if is_called and (node.kind != "body" or (node.owner and "constexpr" in node.owner.specifiers)):
+                keys.append(names.EVALUATED + name)
             if symbols and words[index + 1] != "<" and symbols[0].kind == "class" and node.kind in ("body", "variable"):
                 keys.append(names.GUIDE + name)
             yield from ((index, key) for key in (*symbols, *keys))
@@ -146,7 +148,7 @@ class Resolver:
 
     def _needs(self, node: Decl) -> Iterator[Symbol]:
         """The classes without which a specialisation, an overload or a member outside its class is never chosen."""
-        if not node.path or (node.owner and not node.owner.wrapper and "friend" not in node.specifiers):
+        if not node.path or (node.owner and not node.owner.wrapper):
             return
         for index in node.path.names[:-1]:
             yield from (symbol for symbol in self.meanings.get(index, ())[:1] if symbol.kind == "class")
