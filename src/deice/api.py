@@ -7,6 +7,7 @@ from deice.journey.lower import lower
 from deice.journey.reduce import reduce
 from deice.journey.replay import Replay, replay
 from deice.journey.run import run
+from deice.journey.xla import capture_module
 from deice.model import BadInput, Check, DeiceError, Failure, Findings, NothingToDo, Options, Progress, Verdict
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "ScriptOptions",
     "Verdict",
     "capture",
+    "capture_module",
     "demo",
     "lower",
     "reduce",

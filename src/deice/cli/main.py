@@ -1,6 +1,7 @@
 """The `deice` program: parse the arguments, run one command, and turn its end into an exit status."""
 
 import argparse
+import gc
 import importlib
 import pkgutil
 import signal
@@ -51,6 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     from deice.model import DeiceError
 
+    gc.set_threshold(200_000)  # Outlines are many small objects that die together.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _interrupt)
     try:

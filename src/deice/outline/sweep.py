@@ -8,7 +8,7 @@ from deice.outline.nodes import Key, Node, Outline
 
 
 class Sweep:
-    """`live` lists the nodes that stay, users before what they use. `blocked` lists those that would, but are replaced.
+    """`live` gives each node that stays its distance from the roots. `blocked` lists those that would, but are replaced.
 
     A kept node lives whenever its parent does. A stubbed one is replaced by its stub, or else by nothing.
     """
@@ -16,7 +16,8 @@ class Sweep:
     def __init__(
         self, outline: Outline, patches: Patches, kept: Collection[Node], stubbed: Collection[Node] = ()
     ) -> None:
-        self.live: dict[Node, None] = {}
+        self.live: dict[Node, int] = {}
+        self._distance = 0
         self.blocked: dict[Node, None] = {}
         self._outline = outline
         self._patches = patches
@@ -30,7 +31,13 @@ class Sweep:
         for patch in patches.all:
             for piece in patch.pieces:
                 if isinstance(piece, Span):
-                    self._copied[outline.node_at(patch.start, patch.end)] += outline.uses_within(*piece)
+                    host = outline.node_at(patch.start, patch.end)
+                    # A node that the patch replaces, or only borders on, may be dead while the copy is there.
+                    while host and (
+                        patches.covers(host.start, host.end) or patch.start == host.end or patch.end == host.start
+                    ):
+                        host = host.parent
+                    self._copied[host] += outline.uses_within(*piece)
         self._want(self._copied[None])
         for node in self._outermost(outline.top):
             if node.attached or node in kept:
@@ -85,7 +92,7 @@ class Sweep:
 
     def _mark(self, node: Node | None) -> None:
         while node and node not in self.live:
-            self.live[node] = None
+            self.live[node] = self._distance
             self._queue.append(node)
             node = node.parent
 
@@ -93,6 +100,7 @@ class Sweep:
         wanted, covers = self._wanted, self._patches.covers
         while self._queue:
             node = self._queue.popleft()
+            self._distance = self.live[node] + 1
             uses = self._outline.open(node)
             if self._patches.touching(node.start, node.end):
                 self._want([key for offset, key in uses if key not in wanted and not covers(offset, offset + 1)])

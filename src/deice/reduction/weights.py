@@ -11,22 +11,33 @@ from deice.reduction.state import State
 class Weights:
     def __init__(self, state: State) -> None:
         outline, live = state.outline, state.sweep.live
-        counts = Counter(key for node in live for _, key in outline.open(node))
+        # A name's bytes are credited only to the uses that are nearest to the roots, not to those within its library.
+        nearest: dict[Key, int] = {}
+        counts = Counter[Key]()
+        for node, distance in live.items():
+            counts.update(key for _, key in outline.open(node) if distance <= nearest.setdefault(key, distance) + 1)
         held: dict[Key, float] = defaultdict(float)
         carried: dict[Node | None, float] = defaultdict(float)
         shares: list[tuple[int, float]] = []
         self.density: dict[Node, float] = {}  # The bytes that a node holds alive, for each byte of its own.
-        for node in reversed(live):  # What is used comes before its users.
+        for node, distance in reversed(live.items()):  # What is used comes before its users.
             own = node.end - node.start - sum(child.end - child.start for child in node.children)
-            uses = [(offset, held[key] / counts[key]) for offset, key in outline.open(node) if key in held]
+            near = ((offset, key) for offset, key in outline.open(node) if key in held and distance <= nearest[key] + 1)
+            uses = [(offset, held[key] / counts[key]) for offset, key in near]
             shares += uses
             weight = own + sum(share for _, share in uses)
             self.density[node] = weight / (own + 20)
-            weight = min(weight + carried[node], state.size)
-            if not node.wrapper:
-                carried[node.parent] += weight
-                for key in node.defines if not (node.attached or node in state.kept) else ():
-                    held[key] += weight
+            weight += carried[node]
+            keys = (
+                []
+                if node.attached or node in state.kept
+                else [k for k in node.defines if nearest.get(k, distance) < distance]
+            )
+            is_member = node.parent is not None and not node.parent.wrapper
+            for key in keys if not node.wrapper else ():
+                held[key] += weight / (len(keys) + is_member)
+            if is_member:
+                carried[node.parent] += own + (weight - own) / (len(keys) + 1)
         shares.sort()
         self._offsets = [offset for offset, _ in shares]
         self._sums = [0.0, *accumulate(share for _, share in shares)]

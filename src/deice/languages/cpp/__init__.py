@@ -1,7 +1,6 @@
 """C, C++, and the dialects that share their syntax."""
 
-from deice.languages import generic
-from deice.languages.cpp import expressions, layout, moves, parameters, removals, types
+from deice.languages.cpp import expressions, layout, moves, parameters, removals, scraps, types
 from deice.languages.cpp.index import CppIndex
 from deice.outline import Language, Pass
 from deice.outline.language import drop_node, stub_body
@@ -32,6 +31,7 @@ LANGUAGE = Language(
         Pass(types.replace_class, 0.2, MEDIUM),
         Pass(expressions.make_constant, 0.4),
         Pass(expressions.hoist_operand, 0.4),
+        Pass(expressions.construct_directly, 0.3),
         Pass(expressions.drop_argument, 0.2),
         Pass(expressions.make_variable, 0.2),
         Pass(moves.make_struct, 0.95, MEDIUM),
@@ -41,7 +41,8 @@ LANGUAGE = Language(
         Pass(moves.lift_member, 0.3, SMALL),
         Pass(moves.inline_variable, 0.4, MEDIUM),
         Pass(moves.inline_function, 0.4, MEDIUM),
-        Pass(generic.drop_tokens, 0.05, 5_000, last_resort=True),
+        Pass(scraps.drop_type, 0.5, SMALL, last_resort=True),
+        Pass(scraps.drop_tokens, 0.05, SMALL, last_resort=True),
     ),
     normal_forms=layout.normal_forms,
     layout=layout.layout,

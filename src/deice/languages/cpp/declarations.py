@@ -221,9 +221,9 @@ def _read_type(tokens: Tokens, decl: Decl, index: int, limit: int, is_parameter:
         elif is_name(word) or word == "::":
             path = read_path(tokens, index, True)
             is_called = words[path.last] == "(" and words[path.last + 1] not in ("*", "&", "&&")
-            if not is_parameter and (
-                is_called or (words[path.last] in ("=", ",", "[") and words[path.last + 1] != "[")
-            ):
+            is_called = is_called and words[path.last + 2 : path.last + 4] != [")", "("]  # As in `T (max)()`.
+            is_declared = words[path.last] in ("=", ",", "[") and words[path.last + 1] != "["
+            if not is_parameter and (is_called or is_declared):
                 break  # A constructor, or a name without a type.
             if words[path.last] == ";" and "friend" not in specifiers:
                 break

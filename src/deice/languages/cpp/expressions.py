@@ -155,6 +155,14 @@ def hoist_operand(outline: CppIndex) -> Iterator[Edit]:
                 yield Edit(*patches, variant="brackets" if is_wrapped else "argument" if 0 < opener < start else "")
 
 
+def construct_directly(outline: CppIndex) -> Iterator[Edit]:
+    """Replace a call such as `make<T>(x)` by `T()`."""
+    for first, last, _, opener, _ in expressions(outline):
+        if opener and (path := outline.path_at.get(first)) and path.last == opener:
+            for argument in outline.arguments(path.names[-1])[:1]:
+                yield Edit(outline.tokens.put(first, last, outline.tokens.span(*argument), b"()"))
+
+
 def make_constant(outline: CppIndex) -> Iterator[Edit]:
     tokens, words = outline.tokens, outline.words
     for first, last, _, _, is_value in expressions(outline):

@@ -122,10 +122,16 @@ def lift_member(outline: CppIndex) -> Iterator[Edit]:
         }
         if not holder.headers and not holder.declarators:
             shell = tokens.put(holder.first, holder.brace + 1), tokens.put(tokens.closer(holder.brace), holder.last)
-            yield Edit(*shell, *(patch for patches in reached.values() for patch in patches), variant="all")
+            outside = [
+                twin for member in members for twin in outline.redeclarations(member) if twin.owner is not holder
+            ]
+            heads = [tokens.put(twin.path.first, twin.name_at) for twin in outside if twin.path]
+            yield Edit(*shell, *heads, *(patch for patches in reached.values() for patch in patches), variant="all")
         parameters = [index for parameter in holder.template_parameters for index in outline.mentions(parameter)]
         for member in members:
-            if reached[member] and not any(member.first <= index < member.last for index in parameters):
+            if member.kind in ("variable", "function", "class", "alias") and not any(
+                member.first <= index < member.last for index in parameters
+            ):
                 moved = tokens.put(holder.first, holder.first, tokens.span(member.first, member.last))
                 yield Edit(outline.cut(member), moved, *reached[member])
 

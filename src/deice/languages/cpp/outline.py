@@ -154,6 +154,8 @@ class CppOutline(Outline):
             keys += self._declare_type(decl, home)
         elif decl.kind == "namespace alias" and decl.symbol and decl.value:
             decl.symbol.inner = self._scope_named(read_path(self.tokens, decl.value[0]).names, home)
+        if "friend" in decl.specifiers and decl.type and not keys:
+            keys += [prefix + words[decl.type[1] - 1] for prefix in (names.ANYWHERE, names.MEMBER)]
         decl.defines = keys
         is_empty = words[decl.first] == ";"
         decl.attached = not keys and not is_empty and decl.kind != "enum" and "friend" not in decl.specifiers

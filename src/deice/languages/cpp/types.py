@@ -25,7 +25,9 @@ def _types(outline: CppIndex) -> Iterator[tuple[Decl, Range, list[Range]]]:
     for node, _ in outline.focused():
         for index in (index for first, last in outline.resolver.own_ranges(node) for index in range(first, last)):
             if outline.words[index] in w.TYPE_OPERATORS:
-                yield node, (index, outline.tokens.after(index + 1)), []
+                last = outline.tokens.after(index + 1)
+                names = (name for name in range(index, last) if name in outline.path_at)
+                yield node, (index, last), [argument for name in names for argument in outline.arguments(name)][:4]
 
 
 def _is_base(node: Decl, text: Range) -> bool:
@@ -65,6 +67,10 @@ def hoist_type(outline: CppIndex) -> Iterator[Edit]:
         for start, end in arguments:
             if not words[start][0].isdigit() and words[start] not in ("true", "false") and words[end - 1] != "...":
                 yield Edit(tokens.put(first, last, tokens.span(start, end)))
+        nested = (index for start, end in arguments if end - start > 1 for index in range(start, end))
+        parameters = {words[i]: i for i in nested if (symbol := outline.meaning(i)) and symbol.kind == "type parameter"}
+        for index in list(parameters.values())[:2]:
+            yield Edit(tokens.put(first, last, tokens.span(index, index + 1)), variant="nested")
         if len(arguments) == 1 and last in outline.declared and outline.declared[last].kind != "alias":
             yield Edit(tokens.put(first, last, tokens.span(*arguments[0]), b" *"), variant="pointer")
         is_aliased = node.kind == "alias" and (first, last) in (node.value, node.type)
@@ -92,7 +98,11 @@ def _expansion(outline: CppIndex, alias: Decl, bindings: Bindings, to: int) -> l
         and outline.words[outline.extent(to)[0] - 1] in ("typename", ":", "public")
     ):
         text[0] = (text[0][0] + 1, text[0][1])
-    return [piece for part in text for piece in outline.copy(part, bindings, to)]
+    path = outline.path_at.get(text[0][0]) if text else None
+    is_dependent = (
+        path and alias.headers and path.names[1:] and not outline.meaning(path.names[-1]) and alias.kind == "alias"
+    )
+    return [b" typename"] * bool(is_dependent) + [piece for part in text for piece in outline.copy(part, bindings, to)]
 
 
 def inline_alias(outline: CppIndex) -> Iterator[Edit]:

@@ -96,6 +96,7 @@ class Resolver:
         words = self._words
         before = words[path.first - 1 - (words[path.first - 1] in ("template", "~"))]
         scopes: list[Scope] | None = [self._globals] if words[path.first] == "::" else [] if before == "::" else None
+        symbols: list[Symbol] = []
         for index in path.names:
             name = words[index]
             is_called = index == path.names[-1] and words[path.last] == "(" and index != node.name_at
@@ -114,7 +115,8 @@ class Resolver:
                 symbols = [symbol for scope in scopes for symbol in scope.find(name)]
                 keys = [] if symbols else [names.ANYWHERE + name]
             else:
-                symbols, keys = [], [names.MEMBER + name]
+                is_alias = any(symbol.kind == "namespace alias" for symbol in symbols)
+                symbols, keys = [], [(names.ANYWHERE if is_alias else names.MEMBER) + name]
             self.meanings[index] = symbols
             if is_called and (node.kind != "body" or (node.owner and "constexpr" in node.owner.specifiers)):
                 keys.append(names.EVALUATED + name)
