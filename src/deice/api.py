@@ -3,6 +3,7 @@
 from deice.journey.capture import capture
 from deice.journey.demo import demo
 from deice.journey.drop_in import ScriptOptions, reduce_files
+from deice.journey.explain import Explanation, explain, group_by_bug
 from deice.journey.lower import lower
 from deice.journey.reduce import reduce
 from deice.journey.replay import Replay, replay
@@ -14,6 +15,7 @@ __all__ = [
     "BadInput",
     "Check",
     "DeiceError",
+    "Explanation",
     "Failure",
     "Findings",
     "NothingToDo",
@@ -25,6 +27,8 @@ __all__ = [
     "capture",
     "capture_module",
     "demo",
+    "explain",
+    "group_by_bug",
     "lower",
     "reduce",
     "reduce_files",

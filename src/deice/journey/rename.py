@@ -4,7 +4,7 @@ import itertools
 import re
 import string
 
-from deice.journey.shrink import Confirm
+from deice.journey.shrink import Confirm, inputs_among
 from deice.languages import language_of
 from deice.model import Files
 
@@ -13,7 +13,7 @@ _WORD = re.compile(rb"\b[A-Za-z_]\w*")
 
 async def with_short_names(files: Files, confirm: Confirm) -> Files:
     """Try each word in turn. A keyword, or a name that the compiler knows, fails its test and stays."""
-    texts = [name for name in files if not language_of(name).binary and b"\0" not in files[name]]
+    texts = [name for name in inputs_among(files) if not language_of(name).binary and b"\0" not in files[name]]
     words = dict.fromkeys(word for name in texts for word in _WORD.findall(files[name]))
     spellings = (
         f"{letter}{number or ''}".encode() for number in itertools.count() for letter in string.ascii_lowercase

@@ -13,8 +13,13 @@ Test = Callable[[Files, bool], Awaitable[Trial]]
 Confirm = Callable[[Files], Awaitable[Trial]]
 
 
+def inputs_among(files: Files) -> Files:
+    """The files without those that only run the input, as an XLA case's runner does."""
+    return {name: data for name, data in files.items() if not name.startswith("deice-harness/")}
+
+
 def tokens_in(files: Files) -> int:
-    return sum(language_of(name).tokens(data) for name, data in files.items())
+    return sum(language_of(name).tokens(data) for name, data in inputs_among(files).items())
 
 
 async def shrink(
@@ -27,7 +32,7 @@ async def shrink(
 ) -> Files:
     """Reduce each language's files in turn, until none gets smaller. Binary files of no language stay as they are."""
     groups: dict[str, list[str]] = {}
-    for name, data in files.items():
+    for name, data in inputs_among(files).items():
         if language(name) is not generic.LANGUAGE or b"\0" not in data or len(files) == 1:
             groups.setdefault(language(name).name, []).append(name)
     best, ledger = dict(files), Ledger()
@@ -40,10 +45,10 @@ async def shrink(
         lambda part, with_errors: test(best | dict(part), with_errors),
         lambda part: confirm(best | dict(part)),
         keep,
-        lambda part: options.progress.shrunk(best | dict(part)),
+        lambda part: options.progress.shrunk(inputs_among(best | dict(part))),
     )
     started, cpu_started = time.monotonic(), time.process_time()
-    options.progress.shrunk(files)
+    options.progress.shrunk(inputs_among(files))
     pending = list(groups.values())
     try:
         while pending:
@@ -54,6 +59,6 @@ async def shrink(
                 pending += [other for other in groups.values() if other is not names and other not in pending]
     finally:
         seconds, own = time.monotonic() - started, time.process_time() - cpu_started
-        options.progress.shrunk(best)
+        options.progress.shrunk(inputs_among(best))
         options.progress.statistics(f"{ledger.table()}\ndeice's own work: {own:.1f} s of {seconds:.1f} s")
     return best

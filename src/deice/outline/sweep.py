@@ -8,7 +8,7 @@ from deice.outline.nodes import Key, Node, Outline
 
 
 class Sweep:
-    """`live` gives each node that stays its distance from the roots. `blocked` lists those that would, but are replaced.
+    """`live` gives each node that stays its distance from the roots. `blocked` lists those that are replaced.
 
     A kept node lives whenever its parent does. A stubbed one is replaced by its stub, or else by nothing.
     """
