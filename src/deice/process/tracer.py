@@ -1,75 +1,164 @@
-"""A script that runs a command under ptrace and writes one JSON line for each program that it starts.
+"""A script that runs a command under ptrace, and tells of the programs that it starts.
 
-    tracer.py RECORD COMMAND...
+    tracer.py FOLDER WANTED LEAVES COMMAND...
 
-It stops processes only at fork, exec and exit. It is a process of its own because a tracer must reap
-every child, and it uses the standard library alone so that it starts quickly. Where tracing is
-refused the command still runs, and RECORD stays empty.
+It writes a JSON line to the pipe FOLDER/events when a program whose name matches WANTED starts or ends, and
+when any program crashes. After a failure it waits for a byte from FOLDER/replies. Until then the parent cannot
+learn of the failure, so the temporary files that the program read are still there. The children of programs
+whose names match LEAVES are not followed.
+
+It stops processes only at fork, exec, signals and exit. It is a process of its own because a tracer must reap
+every child, and it uses the standard library alone so that it starts quickly. Where tracing is refused the
+command still runs.
 """
 
-import contextlib
 import ctypes
 import json
 import os
+import re
+import select
 import signal
+import stat
 import sys
 
-CONT, SEIZE, LISTEN = 7, 0x4206, 0x4208
+CONT, SET_OPTIONS, SEIZE, LISTEN = 7, 0x4200, 0x4206, 0x4208
 EVENT_EXEC, EVENT_STOP = 4, 128
-OPTIONS = 0x2 | 0x4 | 0x8 | 0x10  # Follow fork, vfork, clone and exec.
+FOLLOW_EXEC = 0x10
+FOLLOW_ALL = FOLLOW_EXEC | 0x2 | 0x4 | 0x8  # And fork, vfork and clone.
 ALL_CHILDREN = 0x40000000  # __WALL
+CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGBUS, signal.SIGFPE, signal.SIGTRAP)
+LONGEST_INPUT, INPUT_WAIT_MS = 1 << 26, 50
+
+libc = ctypes.CDLL(None)
 
 
-def _strings(pid: int, name: str) -> list[str]:
-    with open(f"/proc/{pid}/{name}", "rb") as file:
-        return [os.fsdecode(word) for word in file.read().split(b"\0")[:-1]]
+def _read(path: str) -> bytes:
+    descriptor, data = os.open(path, os.O_RDONLY), b""
+    try:
+        while block := os.read(descriptor, 1 << 16):
+            data += block
+        return data
+    finally:
+        os.close(descriptor)
 
 
-def _describe(pid: int) -> dict[str, object]:
-    return {
-        "pid": pid,
-        "program": os.readlink(f"/proc/{pid}/exe"),
-        "argv": _strings(pid, "cmdline"),
-        "cwd": os.readlink(f"/proc/{pid}/cwd"),
-        "env": dict(entry.partition("=")[::2] for entry in _strings(pid, "environ")),
-    }
+def _peek(path: str, wait_ms: int) -> bytes:
+    """What a file or a pipe holds, without taking it from the program that will read it."""
+    status = os.stat(path)
+    if stat.S_ISREG(status.st_mode) and status.st_size < LONGEST_INPUT:
+        return _read(path)
+    if not stat.S_ISFIFO(status.st_mode):
+        return b""
+    pipe, (copy, into_copy) = os.open(path, os.O_RDONLY | os.O_NONBLOCK), os.pipe()
+    try:
+        poll = select.poll()
+        poll.register(pipe, select.POLLHUP)  # Once the writer has gone, all of the text is there.
+        poll.poll(wait_ms)
+        size = libc.tee(pipe, into_copy, ctypes.c_size_t(LONGEST_INPUT), os.SPLICE_F_NONBLOCK)
+        return os.read(copy, size) if size > 0 else b""
+    finally:
+        for descriptor in (pipe, copy, into_copy):
+            os.close(descriptor)
 
 
-def _start(command: list[str], ptrace: "ctypes._NamedFuncPointer") -> int:
-    wait, release = os.pipe()
-    child = os.fork()
-    if child == 0:
+class _Tracer:
+    def __init__(self, folder: str, wanted: str, leaves: str) -> None:
+        self.events = open(f"{folder}/events", "w", buffering=1)  # noqa: SIM115
+        self.replies = os.open(f"{folder}/replies", os.O_RDONLY)
+        self.wanted, self.leaves = re.compile(wanted), re.compile(leaves)
+        self.untold: dict[int, dict[str, object]] = {}  # Programs that matter only if they crash.
+        self.told: set[int] = set()
+
+    def tell(self, event: dict[str, object]) -> None:
+        self.events.write(json.dumps(event) + "\n")
+
+    def start(self, command: list[str]) -> int:
+        wait, release = os.pipe()
+        child = os.fork()
+        if child == 0:
+            os.close(release)
+            os.read(wait, 1)
+            _become(command)
+        self.tell({"traced": libc.ptrace(SEIZE, child, 0, FOLLOW_ALL) == 0})
         os.close(release)
-        os.read(wait, 1)
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-        os.execvp(command[0], command)
-    ptrace(SEIZE, child, 0, OPTIONS)
-    os.close(release)
-    return child
+        return child
+
+    def executed(self, pid: int) -> dict[str, object] | None:
+        """Describe a program before it runs. Return the description if it is wanted."""
+        self.told.discard(pid)
+        program, cwd = os.readlink(f"/proc/{pid}/exe"), os.readlink(f"/proc/{pid}/cwd")
+        libc.ptrace(SET_OPTIONS, pid, 0, FOLLOW_EXEC if self.leaves.fullmatch(_name(program)) else FOLLOW_ALL)
+        argv = os.fsdecode(_read(f"/proc/{pid}/cmdline")).split("\0")[:-1] or [program]
+        env = _read(f"/proc/{pid}/environ").decode("latin-1")
+        event: dict[str, object] = {"pid": pid, "program": program, "argv": argv, "cwd": cwd, "env": env, "stdin": ""}
+        if not (self.wanted.fullmatch(_name(program)) or self.wanted.fullmatch(_name(argv[0]))):
+            self.untold[pid] = event
+            return None
+        self.told.add(pid)
+        reads_it = "-" in argv or not any(os.path.isfile(os.path.join(cwd, word.lstrip("@"))) for word in argv[1:])
+        if os.path.lexists(stdin := f"/proc/{pid}/fd/0"):
+            event["stdin"] = _peek(stdin, INPUT_WAIT_MS if reads_it else 0).decode("latin-1")
+        return event
+
+    def ended(self, pid: int, status: int) -> None:
+        event = self.untold.pop(pid, None)
+        if pid not in self.told:
+            if not event or -status not in CRASHES:
+                return
+            self.tell(event)
+        self.told.discard(pid)
+        self.tell({"pid": pid, "status": status})
+        if status:
+            os.read(self.replies, 1)
+
+    def stopped(self, pid: int, status: int) -> None:
+        event, stop_signal, started = status >> 16, os.WSTOPSIG(status), None
+        if event == EVENT_EXEC:
+            try:  # noqa: SIM105
+                started = self.executed(pid)
+            except OSError:  # It was killed while stopped, or it changed its user.
+                pass
+        if event == EVENT_STOP and stop_signal != signal.SIGTRAP:
+            libc.ptrace(LISTEN, pid, 0, 0)
+        else:
+            libc.ptrace(CONT, pid, 0, 0 if event else stop_signal)
+        if started:
+            self.tell(started)
+
+    def follow(self, child: int) -> int:
+        while info := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT | ALL_CHILDREN):
+            if info.si_code != os.CLD_TRAPPED:
+                self.ended(info.si_pid, info.si_status if info.si_code == os.CLD_EXITED else -info.si_status)
+            pid, status = os.waitpid(info.si_pid, ALL_CHILDREN)
+            if os.WIFSTOPPED(status):
+                self.stopped(pid, status)
+            elif pid == child:
+                break
+        return os.waitstatus_to_exitcode(status)
 
 
-def main(record_path: str, command: list[str]) -> int:
-    ptrace = ctypes.CDLL(None).ptrace
-    ptrace.argtypes = [ctypes.c_long] * 4
-    child = _start(command, ptrace)
-    with open(record_path, "w") as record:
-        while True:
-            pid, status = os.waitpid(-1, ALL_CHILDREN)
-            if not os.WIFSTOPPED(status):
-                code = os.waitstatus_to_exitcode(status)
-                print(json.dumps({"pid": pid, "status": code}), file=record)
-                if pid == child:
-                    return code if code >= 0 else 128 - code
-                continue
-            event, stop_signal = status >> 16, os.WSTOPSIG(status)
-            if event == EVENT_EXEC:
-                with contextlib.suppress(OSError):  # It was killed while stopped, or it changed its user.
-                    print(json.dumps(_describe(pid)), file=record)
-            if event == EVENT_STOP and stop_signal != signal.SIGTRAP:
-                ptrace(LISTEN, pid, 0, 0)
-            else:
-                ptrace(CONT, pid, 0, 0 if event else stop_signal)
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _become(command: list[str]) -> None:
+    """Start the command without what Python did to this process: ignored signals, and a locale in the environment."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    entries = _read("/proc/self/environ").split(b"\0")[:-1]
+    try:
+        os.execvpe(command[0], command, dict(entry.partition(b"=")[::2] for entry in entries))
+    except OSError as error:
+        print(f"cannot run {command[0]}: {error.strerror}", file=sys.stderr, flush=True)
+        os._exit(126)
+
+
+def main(folder: str, wanted: str, leaves: str, *command: str) -> int:
+    libc.ptrace.argtypes = [ctypes.c_long] * 4
+    tracer = _Tracer(folder, wanted, leaves)
+    status = tracer.follow(tracer.start(list(command)))
+    return status if status >= 0 else 128 - status
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], sys.argv[2:]))
+    sys.exit(main(*sys.argv[1:]))

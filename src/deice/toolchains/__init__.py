@@ -51,10 +51,18 @@ async def identify(program: str) -> Compiler | None:
         )
     except Untestable:
         return None
-    for toolchain in filter(None, [suggested, *all_toolchains()]):
+    for toolchain in filter(None, [suggested, *(each for each in all_toolchains() if not each.known_by_name)]):
         if match := toolchain.banner.search(said.log):
-            return Compiler(toolchain.name, shutil.which(program) or program, match["version"], match[0].split("\n")[0])
+            path, banner = shutil.which(program) or program, match[0].split("\n")[0]
+            return Compiler(toolchain.name, path, match["version"], banner, _has_assertions(toolchain, said.log))
     return None
+
+
+def _has_assertions(toolchain: Toolchain, said: str) -> bool | None:
+    """clang and Swift mention assertions if they have them, and LLVM's tools say what kind of build they are."""
+    if "with assertions" in said or "+assertions" in said:
+        return True
+    return False if "Optimized build." in said or toolchain.name in ("clang", "swift") else None
 
 
 async def installed(toolchain: Toolchain) -> list[Compiler]:

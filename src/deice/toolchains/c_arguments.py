@@ -1,7 +1,7 @@
 """The command line that gcc and clang share."""
 
+import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -23,6 +23,7 @@ OUTPUTS = re.compile(
     r"-(?:o|M(?:M?D|[PFTQJ].*)$|Wp,-M|save-temps|dump(?:base|dir)|-serialize-diagnostics|index-store|freport-bug$"
     r"|f(?:no-)?(?:diagnostics-color|color-diagnostics)|fdiagnostics-format|fcrash-diagnostics|ftime-trace|v$)"
 )
+LANGUAGE = re.compile(r"-x")
 MODES = frozenset([("-c",), ("-S",), ("-E",), ("-fsyntax-only",)])
 LINKER = re.compile(r"-(?:[lL]|Wl,|Xlinker|framework)|[^-].*\.(?:o|a|so(?:\.[\d.]+)?|dylib)$")
 PREPROCESSED = {
@@ -34,20 +35,54 @@ PREPROCESSED = {
     "objective-c": ".mi",
     "objective-c++": ".mii",
 }
+DEEPEST_RESPONSE_FILE = 20
+_QUOTES = r"""'((?:\\.|[^'\\])*)'?|"((?:\\.|[^"\\])*)"?"""
+_RESPONSE_WORD = re.compile(rf"""(?:\\.|[^\s"'\\]|{_QUOTES.replace("((", "(?:(")})+""", re.S)
+
+_FRONT_END_ONLY = frozenset(["-main-file-name", "-resource-dir", "-dependency-file", "-ferror-limit", "-dumpdir"])
+_FRONT_END_RENAMED = {"-triple": "-target", "-internal-isystem": "-isystem", "-internal-externc-isystem": "-isystem"}
+_FRONT_END_ACTIONS = {"-emit-obj": ["-c"], "-emit-llvm": ["-S", "-emit-llvm"], "-emit-llvm-bc": ["-c", "-emit-llvm"]}
+_ALSO_THE_DRIVERS = re.compile(
+    r"-(?:[OWDUI]|std=|(?:[wSE]|fsyntax-only|ffreestanding|fmodules)$|fmodules?-(?:cache|map|file))"
+)
 
 
 def expand_response_files(argv: Sequence[str], cwd: Path, depth: int = 0) -> Iterator[str]:
     for word in argv:
-        if not (word.startswith("@") and (cwd / word[1:]).is_file()):
+        if not (word.startswith("@") and os.path.isfile(cwd / word[1:])):
             yield word
-            continue
-        try:
-            if depth > 20:
-                raise ValueError("it includes itself")
-            words = shlex.split((cwd / word[1:]).read_text(encoding="utf-8-sig"))
-        except ValueError as error:
-            raise BadInput(f"cannot read the response file {word[1:]}: {error}") from error
-        yield from expand_response_files(words, cwd, depth + 1)
+        elif depth > DEEPEST_RESPONSE_FILE:
+            raise BadInput(f"the response file {word[1:]} includes itself")
+        else:
+            text = (cwd / word[1:]).read_text(encoding="utf-8-sig", errors="surrogateescape")
+            yield from expand_response_files(list(map(_unquoted, _RESPONSE_WORD.findall(text))), cwd, depth + 1)
+
+
+def _unquoted(word: str) -> str:
+    """Unlike in a shell, a backslash also escapes within single quotes, and a quote need not be closed."""
+    bare = re.sub(rf"(\\.)|{_QUOTES}", lambda match: match[1] or match[2] or match[3] or "", word, flags=re.S)
+    return re.sub(r"\\(.)", r"\1", bare, flags=re.S)
+
+
+def driver_form(argv: Sequence[str]) -> list[str]:
+    """A `clang -cc1` command as a call of the driver, which the rest of deice understands. Others stay as they are."""
+    if list(argv[1:2]) != ["-cc1"]:
+        return list(argv)
+    words, found = iter(argv[2:]), [argv[0]]
+    for word in words:
+        if word in _FRONT_END_ONLY:
+            next(words, "")
+        elif word in _FRONT_END_RENAMED:
+            found += [_FRONT_END_RENAMED[word], next(words, "")]
+        elif word in _TAKES_VALUE:
+            found += [word, next(words, "")]
+        elif word in _FRONT_END_ACTIONS:
+            found += _FRONT_END_ACTIONS[word]
+        elif word == "-" or _ALSO_THE_DRIVERS.match(word) or (word[:1] != "-" and Path(word).suffix in PREPROCESSED):
+            found.append(word)
+        else:
+            found += ["-Xclang", word]
+    return found if any((word,) in MODES for word in found) else [*found, "-fsyntax-only"]
 
 
 def grouped(arguments: Sequence[str]) -> list[Group]:
@@ -64,4 +99,4 @@ def without(groups: Sequence[Group], *patterns: re.Pattern[str]) -> list[Group]:
 
 
 def is_input(group: Group) -> bool:
-    return not group[0].startswith("-")
+    return group[0] == "-" or not group[0].startswith("-")

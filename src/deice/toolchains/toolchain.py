@@ -54,6 +54,7 @@ class Toolchain:
     # The program that failed.
     stage: Callable[[Case], str]
     version_flag: str = "--version"
+    known_by_name: bool = False  # Other programs print its banner too, so the program's name must match as well.
     variables: Sequence[str] = ()  # The environment variables that change what it does.
     # Cheaper ways to run a case, the cheapest first. The first that still fails is used while reducing.
     cheapen: Callable[[Case], Iterator[Case]] = lambda case: iter(())

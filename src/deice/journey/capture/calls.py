@@ -1,0 +1,62 @@
+"""What a command line is: a compiler, a wrapper around one, or a build."""
+
+import itertools
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from deice.process.guardian import MARK
+from deice.process.trace import Process
+from deice.toolchains import Call, Toolchain, toolchain_for
+
+WRAPPERS = re.compile(r"s?ccache|distcc|icecc|buildcache")
+BUILDERS = re.compile(
+    r"[gb]?make|ninja|cmake|meson|cargo|swift-(?:build|test|run)|pip[\d.]*|uv|bazel(?:isk)?|scons|gradlew?|xcodebuild"
+)
+_NOT_THE_COMPILERS = frozenset([MARK, "PWD", "OLDPWD", "SHLVL", "_", "MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS"])
+
+
+def is_builder(argv: Sequence[str]) -> bool:
+    """Programs such as `swift` and `python` build only with certain arguments."""
+    names = [Path(word).name for word in argv[:3]]
+    return bool(BUILDERS.fullmatch(names[0]) or BUILDERS.fullmatch("-".join(names[:2])) or names[1:] == ["-m", "pip"])
+
+
+def is_wrapper(program: str) -> bool:
+    """It may be a link that bears a compiler's name."""
+    return bool(WRAPPERS.fullmatch(_real_name(program)))
+
+
+def toolchain_named(program: str) -> Toolchain | None:
+    return toolchain_for(program) or toolchain_for(_real_name(program))
+
+
+def _real_name(program: str) -> str:
+    return Path(os.path.realpath(shutil.which(program) or program)).name
+
+
+def lone_compiler(argv: Sequence[str]) -> Toolchain | None:
+    """The toolchain of a command that is one compiler call, with nothing to find inside it."""
+    return None if is_builder(argv) or is_wrapper(argv[0]) else toolchain_named(argv[0])
+
+
+def call_of(process: Process) -> Call:
+    """The call that a process was, without its wrapper, and with a program that can be found from anywhere."""
+    env, argv = process.env, process.argv
+    if WRAPPERS.fullmatch(Path(argv[0]).name) and len(argv) > 1:
+        argv = argv[1:]
+    path = os.pathsep.join(os.path.join(process.cwd, folder) for folder in os.get_exec_path(env))
+    named = os.path.join(process.cwd, argv[0]) if os.sep in argv[0] else shutil.which(argv[0], path=path)
+    if argv is process.argv and not (named and os.path.realpath(named) == process.program):
+        named = process.program  # A parent may give a program any name.
+    program = argv[0] if not named or named == shutil.which(argv[0]) else os.path.normpath(named)
+    own = {name: text for name, text in env.items() if os.environ.get(name) != text and name not in _NOT_THE_COMPILERS}
+    return Call([program, *argv[1:]], Path(process.cwd), own, process.stdin or None)
+
+
+def named_files(call: Call) -> list[str]:
+    """The arguments that are files, the output aside."""
+    pairs = itertools.pairwise(call.argv)
+    return [word for before, word in pairs if before not in ("-o", "-MF", "-MT") and os.path.isfile(call.cwd / word)]

@@ -1,0 +1,122 @@
+"""From one failing call to a case that fails in the same way, away from the project."""
+
+import itertools
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from deice.journey.capture.calls import named_files
+from deice.journey.capture.origin import origin_of
+from deice.journey.common import tail, until_it_fails
+from deice.logs import same_bug
+from deice.model import BadInput, Case, Failure, Files, NothingToDo, Origin, Progress, Trial, Verdict
+from deice.oracles import LocalOracle, judge
+from deice.process import run, scratch_folder
+from deice.toolchains import Call, toolchain_of
+
+Echo = Callable[[bytes, bool], None]
+
+
+class NotABug(NothingToDo):
+    """The command fails, and the compiler is not to blame."""
+
+    def __init__(self, message: str, failure: Failure) -> None:
+        super().__init__(message)
+        self.failure = failure
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A call and what it did, on the last of `runs` runs. `probe` holds its compiler and the check, but no files."""
+
+    call: Call
+    probe: Case
+    trial: Trial
+    runs: int = 1
+
+    @property
+    def failure(self) -> Failure:
+        assert self.trial.failure
+        return self.trial.failure
+
+    @property
+    def likely_input(self) -> str | None:
+        """For a message: only freezing finds the inputs for sure."""
+        return next(itertools.chain(reversed(named_files(self.call)), (p.file for p in self.trial.clues.places)), None)
+
+
+@dataclass(frozen=True)
+class Captured:
+    sighting: Sighting
+    case: Case
+    origin: Origin
+    sources: Files
+
+
+def in_place_env(scratch: Path) -> dict[str, str]:
+    """The scratch folder takes the crash bundles that a compiler leaves, and messages are matched in English."""
+    return {"TMPDIR": str(scratch), "LANGUAGE": "en"}
+
+
+async def run_in_place(call: Call, probe: Case) -> Trial:
+    """Run a compiler where the user ran it."""
+    with scratch_folder({"input": call.stdin or b""}) as folder:
+        stdin = folder / "input" if call.stdin else None
+        return judge(
+            probe,
+            await run(call.argv, call.cwd, call.env | in_place_env(folder), stdin=stdin, patience=probe.check.seconds),
+        )
+
+
+async def freeze(sighting: Sighting, progress: Progress) -> Captured:
+    """The first frozen form of the call that fails as it did. With no failure to compare, any that the check allows."""
+    call, probe = sighting.call, sighting.probe
+    toolchain, variables = toolchain_of(probe.compiler), os.environ | call.env
+    env = {name: variables[name] for name in toolchain.variables if name in variables}
+    oracle, trial = LocalOracle(progress), Trial(Verdict.PASS, log="none of its arguments names an input file")
+    async for frozen in toolchain.freeze(call):
+        case = replace(probe, files=frozen.files, steps=tuple(replace(s, env=env | s.env) for s in frozen.steps))
+        if probe.check.verify:
+            case = replace(case, check=replace(probe.check, verify=toolchain.verify(case.steps[-1].argv)))
+        trial, _ = await until_it_fails(lambda: oracle(case))  # noqa: B023
+        if _is_alike(trial, sighting):
+            origin = origin_of(frozen.source, sighting.trial.clues.places, call.cwd)
+            return Captured(sighting, replace(case, failure=trial.failure), origin, frozen.sources)
+    raise BadInput(f"the failure does not show once its inputs are copied out of the project:{tail(trial.log)}")
+
+
+def _is_alike(trial: Trial, sighting: Sighting) -> bool:
+    seen = sighting.trial
+    if not (trial.same and trial.failure and seen.failure):
+        return trial.same
+    is_same_bug = sighting.probe.check.kind != "crash" or same_bug(trial.failure, seen.failure)
+    return is_same_bug and len(trial.diagnostics) <= len(seen.diagnostics)
+
+
+async def freeze_or_explain(sighting: Sighting, progress: Progress) -> Captured:
+    """Freeze a call that can still be run in place, unless stale build state is the cause of its failure."""
+    if "DESERIALIZATION FAILURE" in sighting.trial.log:
+        await refuse_if_stale(sighting)
+        progress.note("An empty module cache does not cure it.")
+        return await freeze(sighting, progress)
+    try:
+        return await freeze(sighting, progress)
+    except BadInput:
+        await refuse_if_stale(sighting)
+        raise
+
+
+async def refuse_if_stale(sighting: Sighting) -> None:
+    with scratch_folder() as folder:
+        for fresh in toolchain_of(sighting.probe.compiler).fresh(sighting.call, folder):
+            trial, _ = await until_it_fails(lambda: run_in_place(fresh.call, sighting.probe))  # noqa: B023
+            if trial.verdict is Verdict.PASS:
+                failure = replace(sighting.failure, kind="environment", compiler_bug=False, signature=None)
+                raise NotABug(
+                    f"this is not a compiler bug but stale build state (environment): {failure.message}\n"
+                    f"The same call passes without that state. The cure: {fresh.cure}.",
+                    failure,
+                )
