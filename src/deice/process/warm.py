@@ -26,7 +26,7 @@ START_SECONDS = 60  # Added to the time limit of a worker's first job.
 
 class _Worker:
     def __init__(self, argv: tuple[str, ...], env: Mapping[str, str]) -> None:
-        self.log = tempfile.TemporaryFile("a+b", buffering=0, dir=scratch_root())  # noqa: SIM115
+        self.log = tempfile.TemporaryFile(buffering=0, dir=scratch_root())  # noqa: SIM115
         try:
             self.process = subprocess.Popen(
                 argv,
@@ -44,7 +44,8 @@ class _Worker:
         assert self.process.stdin and self.process.stdout
         loop, started, answers = asyncio.get_running_loop(), time.monotonic(), self.process.stdout
         answered: asyncio.Future[None] = loop.create_future()
-        self.log.truncate(0)
+        self.log.seek(0)  # The worker shares this position.
+        self.log.truncate()
         self.process.stdin.write(json.dumps(job).encode() + b"\n")
         loop.add_reader(answers, lambda: None if answered.done() else answered.set_result(None))
         try:
