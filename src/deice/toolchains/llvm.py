@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from deice.model import Case, Check, Step
 from deice.toolchains import generic, identify
 from deice.toolchains.llvm_mir import to_mir
-from deice.toolchains.llvm_tools import BANNER, flags, home_of, stage, tool_of_version, without_options
-from deice.toolchains.lowering import NO_SYMBOLS, output_of
+from deice.toolchains.llvm_tools import BANNER, converted, flags, home_of, stage, tool_of_version, without_options
+from deice.toolchains.lowering import NO_SYMBOLS
 from deice.toolchains.toolchain import Call, Frozen, Toolchain
 
 BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # Bare, and in the wrapper that Apple's targets use.
@@ -46,8 +46,7 @@ async def _disassembled(program: str, bitcode: bytes) -> bytes | None:
     compiler = await identify(program)
     if not compiler or not (tool := await tool_of_version("llvm-dis", compiler.version, home_of(program))):
         return None
-    argv = (tool, "input.bc", "-o", "input.ll")
-    return await output_of(Case({"input.bc": bitcode}, (Step(argv),), Check("crash")), argv, "input.ll")
+    return await converted(tool, bitcode)
 
 
 def _quietly(case: Case, *argv: str) -> Case:
@@ -76,6 +75,7 @@ LLC = Toolchain(
     name="llc",
     programs=re.compile(r"llc(?:-\d+(?:\.\d+)*)?"),
     banner=BANNER,
+    known_by_name=True,
     freeze=_freeze,
     stage=stage,
     cheapen=_cheapen,

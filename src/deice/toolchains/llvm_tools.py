@@ -5,8 +5,9 @@ import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from deice.model import Case
-from deice.toolchains import identify
+from deice.model import Case, Check, Step
+from deice.process import run
+from deice.toolchains.lowering import output_of
 
 BANNER = re.compile(r"^.*LLVM version (?P<version>\d+(?:\.\d+)*).*\n\s+(?:Optimized|DEBUG) build", re.M)
 OUTPUT = re.compile(r"--?o(?:=|$)")
@@ -51,11 +52,21 @@ async def tool_of_version(name: str, version: str, *folders: Path) -> str | None
     """One of LLVM's tools with this major version. The compiler's own folders are searched before the PATH."""
     major = version.partition(".")[0]
     for program in [*(str(folder / name) for folder in folders), f"{name}-{major}", name]:
-        tool = await identify(program) if shutil.which(program) else None
-        if tool and tool.version.partition(".")[0] == major:
-            on_path = shutil.which(short := f"{name}-{major}")
-            return short if on_path and Path(on_path).resolve() == Path(tool.path).resolve() else program
+        banner = shutil.which(program) and BANNER.search((await run([program, "--version"])).log)
+        if banner and banner["version"].partition(".")[0] == major:
+            short = f"{name}-{major}"  # A name on the PATH suits a colleague's machine better.
+            return short if shutil.which(short) and home_of(short) == home_of(program) else program
     return None
+
+
+async def converted(tool: str, module: bytes) -> bytes | None:
+    """A module after llvm-as or llvm-dis, or None if that refuses it."""
+    argv = (tool, "input", "-o", "output")
+    return (
+        await output_of(Case({"input": module}, (Step(argv),), Check("crash")), argv, "output")
+        if shutil.which(tool)
+        else None
+    )
 
 
 def home_of(program: str) -> Path:

@@ -50,6 +50,7 @@ TOOLCHAINS = (
         name="spirv-opt",
         programs=re.compile(r"spirv-opt(?:-[\d.]+)?"),
         banner=re.compile(r"^SPIRV-Tools v(?P<version>\d+(?:\.\d+)*).*", re.M),
+        known_by_name=True,
         freeze=generic.freeze,
         stage=stage,
         front_end=_front_end,

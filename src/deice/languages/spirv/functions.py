@@ -1,6 +1,6 @@
 """Edits to whole functions: their bodies, their parameters, and which of them is the entry point."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from deice.languages.spirv.outline import Function, Module, Op
 from deice.outline import Edit, Patch, Piece, Span
@@ -111,7 +111,7 @@ def drop_parameters(module: Module) -> Iterator[Edit]:
                 yield Edit(*parameters, *signature, *calls, variant="all" if dropped is every else "")
 
 
-def _without(operands: list[Span], dropped: range | list[int]) -> list[Span]:
+def _without(operands: list[Span], dropped: Sequence[int]) -> list[Span]:
     return [word for index, word in enumerate(operands, -1) if index not in dropped]
 
 
