@@ -6,17 +6,36 @@ import shlex
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from deice.journey.common import complete, tail, time_limit, until_it_fails
+from msgspec.structs import replace
+
+from deice.journey.common import complete, tail, time_limit
+from deice.journey.hang import with_place
 from deice.journey.hints import hinted, watch
+from deice.journey.intermittent import Repetition
 from deice.journey.rename import with_short_names
 from deice.journey.shrink import Confirm, Test, shrink, tokens_in
+from deice.journey.validity import without_new_errors
 from deice.languages import generic, language_of
-from deice.model import BadInput, Case, Check, Files, Findings, NothingToDo, Options, Oracle, Reduced, Step, Trial
+from deice.model import (
+    BadInput,
+    Case,
+    Check,
+    Files,
+    Findings,
+    NothingToDo,
+    Options,
+    Oracle,
+    Reduced,
+    Step,
+    Trial,
+    Verdict,
+)
 from deice.oracles import LocalOracle, cached
+from deice.oracles.stuck import impatient
 from deice.outline import Language
 from deice.store import replace_file, write_files
 
@@ -129,48 +148,99 @@ async def _reduce_files(
     stored = {name: path.read_bytes() for name, path in paths.items()}
     script = Case(_with_base_names(stored), (step,), Check("script"))
     local = LocalOracle(options.progress, wanted.timeout)
-    runner = cached(_saving(local, wanted))
+    repetition = Repetition(_saving(local, wanted), script, options.progress)
+    history = [script]
 
-    async def confirm(files: Files) -> Trial:
-        return await runner(script.with_files(_with_base_names(files)))
+    def case_of(files: Files) -> Case:
+        return script.with_files(_with_base_names(files))
+
+    def confirm(files: Files) -> Awaitable[Trial]:
+        return repetition.confirm(case_of(files))
 
     def store(files: Files) -> None:
-        for name, data in files.items():
-            if data != stored[name]:
-                replace_file(paths[name], data, mode_from=paths[name])
-                stored[name] = data
+        history.append(case_of(files))
+        for name, path in paths.items():
+            if files[name] != stored[name]:
+                replace_file(path, files[name], mode_from=path)
+                stored[name] = files[name]
 
     def language(name: str) -> Language:
         return generic.LANGUAGE if not wanted.as_c and language_of(name).name == "c++" else language_of(name)
 
-    async with time_limit(options):
-        options.progress.step("Checking the script")
-        cheap = await _check_script(script, local, confirm, stored, options)
-        for path in inputs if wanted.backup else ():
-            _back_up(path)
+    async def work() -> None:
+        once = await repetition.steadied(history[-1])
+        cheap = await with_hints(lambda files: once(case_of(files)), repetition.is_steady or once != repetition.test)
         options.progress.step("Reducing")
         await shrink(dict(stored), cheap, confirm, store, options, language)
+
+    async with time_limit(options):
+        options.progress.step("Checking the script")
+        with_hints = await _check_script(script, local, repetition, options)
+        for path in inputs if wanted.backup else ():
+            _back_up(path)
+        await repetition.persist(work, history, lambda case: store(case.files))
         if wanted.rename:
             store(await with_short_names(dict(stored), confirm))
-    return Findings(reduced=Reduced(tuple(map(str, paths.values())), tokens_in(stored)))
+    return Findings(rate=repetition.measured, reduced=Reduced(tuple(map(str, paths.values())), tokens_in(stored)))
 
 
-async def _check_script(script: Case, local: LocalOracle, confirm: Confirm, files: Files, options: Options) -> Test:
-    """Make sure that the script tells the input from nothing, and return the test for the search."""
+async def _check_script(
+    script: Case, local: LocalOracle, repetition: Repetition, options: Options
+) -> Callable[[Confirm, bool], Awaitable[Test]]:
+    """Make sure that the script tells the input from nothing.
+
+    Returns what makes the search's test, from the script's own and from whether that takes only one run.
+    """
     trial, hint = await watch(script, local.fixed_timeout or FIRST_RUN_SECONDS) if options.hints else (None, None)
     if trial:
         local.observe(script, trial)
     if not (trial and trial.same):
-        trial, runs = await until_it_fails(lambda: local(script))
+        trial = await repetition.first(has_passed=trial is not None)
         if not trial.same:
-            how = trial.failure.message if trial.failure else f"{runs} runs"
+            how = trial.failure.message if trial.failure else "in many runs"
             raise NothingToDo(f"the script does not accept the input ({how}). Its output:{tail(trial.log)}")
-    if (empty := await confirm(dict.fromkeys(files, b""))).same:
+    if (empty := await repetition.test(script.with_files(dict.fromkeys(script.files, b"")))).same:
         raise NothingToDo(
             "the script accepts empty files too, so it tests nothing. It runs in a fresh folder, and must read "
             f"the inputs from there by their relative names. Its output:{tail(empty.log)}"
         )
-    if hint is None:
-        return lambda files, with_errors: confirm(files)
-    hinter = LocalOracle(options.progress, timeout=2 + 2 * trial.seconds)
-    return await hinted(hint, cached(hinter), confirm)
+    hinter, seconds = cached(LocalOracle(options.progress, timeout=2 + 2 * trial.seconds)), trial.seconds
+
+    async def with_hints(test: Confirm, is_one_run: bool) -> Test:
+        if hint is None:
+            return lambda files, with_errors: test(files)
+        if not repetition.is_steady:
+            return await _sparing_repeats(hint, hinter, test, is_one_run)
+        return await _sparing_the_wait(hint, hinter, seconds, options) or await hinted(hint, hinter, test)
+
+    return with_hints
+
+
+async def _sparing_repeats(hint: Case, hinter: Oracle, script: Confirm, is_one_run: bool) -> Test:
+    """One run of the compiler finds an ordinary error, which the script would take for bad luck many times over."""
+    first = await hinter(hint)
+    if first.verdict not in (Verdict.SAME, Verdict.PASS):
+        return lambda files, with_errors: script(files)
+
+    async def test(files: Files, with_errors: bool) -> Trial:
+        if with_errors or not is_one_run:
+            trial = await without_new_errors(hinter, first)(hint.with_files(files))
+            if trial.verdict is Verdict.REJECTED:
+                return trial
+        return await script(files)
+
+    return test
+
+
+async def _sparing_the_wait(hint: Case, hinter: Oracle, seconds: float, options: Options) -> Test | None:
+    """If the script waits for a compiler that hangs, look at where that spins instead."""
+    first = await hinter(hint)
+    if first.verdict is not Verdict.REJECTED or not first.failure or first.failure.kind != "resource":
+        return None
+    runner = cached(LocalOracle(options.progress))
+    hang = replace(hint, check=Check("hang", seconds=seconds))
+    if not (first := await runner(hang)).same:
+        return None
+    hang = await with_place(replace(hang, failure=first.failure), options.progress)
+    quick = without_new_errors(impatient(runner, hang), first)
+    return lambda files, with_errors: quick(hang.with_files(files))

@@ -1,16 +1,23 @@
 """Shrink a stored case: its files first, then its flags."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from deice.bisection import minimal_subset
+from deice.journey.checks import one_run
 from deice.journey.common import complete, tail, time_limit
+from deice.journey.intermittent import Repetition, with_rate
+from deice.journey.judges import Tests, compiler_tests, wrong_result_tests
 from deice.journey.script import command_line, repro_script
+from deice.journey.self_check import self_checking, without_streams
 from deice.journey.shrink import shrink, tokens_in
-from deice.journey.validity import only_valid, other_validator, own_validator, without_new_errors
-from deice.logs import same_failure
-from deice.model import Case, Files, Findings, NothingToDo, Options, Oracle, Reduced, Untestable, Verdict
-from deice.oracles import LocalOracle, cached
+from deice.journey.validity import other_validator
+from deice.model import Case, Findings, NothingToDo, Options, Oracle, Reduced, Trial, Untestable, Verdict
+from deice.oracles import cached, guarded
+from deice.oracles.compare import Comparer
+from deice.oracles.odds import share
 from deice.store import CaseFolder
 from deice.toolchains import toolchain_of
 
@@ -32,83 +39,140 @@ class _Reduction:
         self.folder = folder
         self.options = options
         self.case = folder.reduced()
-        self.runner = cached(LocalOracle(options.progress))
+        self.history = [self.case]
+        self.oracle = one_run(self.case, options.progress)
+        self.runner = cached(self.oracle)
+        self.repetition = Repetition(self.oracle, self.case, options.progress)
         self.valid: bool | None = None
 
     async def run(self) -> None:
-        case, runner, progress = self.case, self.runner, self.options.progress
-        for step in case.steps:
+        progress, repetition = self.options.progress, self.repetition
+        for step in self.case.steps:
             progress.step(f"Checking {command_line(step)}")
-        first = await runner(case)
+        first = await repetition.first()
         if first.verdict is Verdict.UNTESTABLE:
             raise Untestable(f"the case cannot be tested here:{tail(first.log)}")
         if not first.same:
             raise NothingToDo(f"the case no longer shows its failure:{tail(first.log)}")
-        test = confirm = without_new_errors(runner, first)
-        validator = await own_validator(case, runner)
-        if not validator and (validator := await other_validator(case, runner)):
-            test = only_valid(test, runner, validator)  # A front end that crashes has not seen all of the input.
-        if validator:
-            confirm, self.valid = only_valid(confirm, runner, validator), True
-        cheap = await self._cheapened(without_new_errors(runner, first))
-
-        progress.step("Reducing")
-        await shrink(
-            case.files,
-            lambda files, _: test(cheap.with_files(files)),
-            lambda files: confirm(case.with_files(files)),
-            self._store_files,
-            self.options,
-        )
-        progress.step("Dropping flags")
-        await self._drop_empty_files(confirm)
-        await self._drop_flags(confirm)
-        if not validator and await other_validator(self.case, runner):
+        await repetition.persist(lambda: self._reduce(first), self.history, self._store)
+        if not repetition.is_steady:
+            rate = await repetition.rate_of(self.case)
+            progress.note(f"The result fails in {rate.failures} of {rate.runs} runs.")
+            repetition.rate = min(repetition.rate, share(rate))
+        if not self.valid and await other_validator(self.case, self.runner):
             self.valid = True
         self._store(self.case)
 
-    async def _cheapened(self, oracle: Oracle) -> Case:
-        """The cheapest way to run the case that still tells its failure from others."""
-        failure = self.case.failure
-        assert failure
-        for cheap in toolchain_of(self.case.compiler).cheapen(self.case):
-            trial = await oracle(replace(cheap, failure=None))
-            if trial.same and trial.failure:
-                # Without a symboliser a backtrace names other frames, or none.
-                is_alike = same_failure(replace(trial.failure, frames=failure.frames), failure)
-                if is_alike and (trial.failure.signature or not failure.signature):
-                    return replace(cheap, failure=trial.failure)
-        return self.case
+    async def _tests(self, case: Case, first: Trial) -> Tests:
+        if isinstance(self.oracle, Comparer):
+            tests = await wrong_result_tests(case, self.repetition, self.oracle)
+        else:
+            tests = await compiler_tests(case, first, self.repetition, self.runner)
+        self.valid = tests.valid
+        return tests
+
+    async def _reduce(self, first: Trial) -> None:
+        tests = await self._tests(self.case, first)
+        self.options.progress.step("Reducing")
+        if isinstance(self.oracle, Comparer):
+            await self._take_first(without_streams(self.case), tests.confirm)
+            await self._shrink(self.case, tests)
+            tests = await self._make_self_checking(tests, self.oracle)
+        else:
+            if await self._merge(tests):
+                tests = await self._tests(self.case, first)
+            await self._shrink(self.case, tests)
+            while await self._merge(tests):
+                await self._shrink(self.case, tests := await self._tests(self.case, first))
+            tests = await self._unfold(tests, first)
+        self.options.progress.step("Dropping flags")
+        await self._drop_empty_files(tests.confirm)
+        await self._drop_flags(tests)
+
+    async def _shrink(self, case: Case, tests: Tests, *, store: bool = True) -> Case:
+        files = await shrink(
+            case.files,
+            lambda files, _: tests.test(case.with_files(files)),
+            lambda files: tests.confirm(case.with_files(files)),
+            lambda files: self._store(case.with_files(files)) if store else None,
+            self.options,
+        )
+        return case.with_files(files)
+
+    async def _take_first(self, candidates: Iterable[Case], confirm: Oracle) -> bool:
+        for candidate in candidates:
+            if (await confirm(candidate)).same:
+                self._store(candidate)
+                return True
+        return False
+
+    async def _merge(self, tests: Tests) -> bool:
+        """Take forms with fewer files or steps for as long as one shows the failure."""
+        before, merge = self.case, toolchain_of(self.case.compiler).merge
+        while await self._take_first(merge(self.case), tests.confirm):
+            pass
+        return self.case is not before
+
+    async def _unfold(self, tests: Tests, first: Trial) -> Tests:
+        """Write out the headers that are still included. That is larger at first, so only the end is stored."""
+        if unfold := toolchain_of(self.case.compiler).unfold:
+            async for whole in unfold(self.case):
+                if (await tests.confirm(whole)).same:
+                    tests = await self._tests(whole, first)
+                    self._store(await self._shrink(whole, tests, store=False))
+                    break
+        return tests
+
+    async def _make_self_checking(self, tests: Tests, comparer: Comparer) -> Tests:
+        async def exits_0(case: Case, trial: Trial) -> Trial | None:
+            return None if trial.status else trial
+
+        confirm = guarded(tests.confirm, exits_0)
+        strict = Tests(guarded(tests.test, exits_0), confirm, confirm, tests.valid)
+        if (await confirm(self.case)).same:
+            return strict
+        async for form in self_checking(self.case, comparer):
+            if (await confirm(form)).same:
+                self._store(await self._shrink(form, strict))
+                return strict
+        self.options.progress.note("The program could not be made to check itself; repro.sh compares the two builds.")
+        return tests
 
     async def _drop_empty_files(self, confirm: Oracle) -> None:
         case = self.case
         left = case.with_files({name: data for name, data in case.files.items() if data.strip() or name == case.main})
-        if left != case and (await confirm(left)).same:
-            self._store(left)
+        if left != case:
+            await self._take_first([left], confirm)
 
-    async def _drop_flags(self, confirm: Oracle) -> None:
-        groups = toolchain_of(self.case.compiler).flags(self.case)
-        argv, dropped = self.case.steps[-1].argv, set[int]()
-        pending = [groups] if groups else []
-        while pending:
-            some = pending.pop()
-            gone = dropped.union(*some)
-            candidate = self.case.with_argv(*(word for index, word in enumerate(argv) if index not in gone))
-            if (await confirm(candidate)).same:
-                dropped = gone
-                self._store(candidate)
-            elif len(some) > 1:
-                pending += [some[: len(some) // 2], some[len(some) // 2 :]]
-
-    def _store_files(self, files: Files) -> None:
-        self._store(self.case.with_files(files))
+    async def _drop_flags(self, tests: Tests) -> None:
+        for oracle in (tests.hasty, tests.confirm):
+            fewest = await _with_fewest_flags(self.case, oracle)
+            if fewest == self.case or await self._take_first([fewest], tests.confirm):
+                return
 
     def _store(self, case: Case) -> None:
         self.case = case
-        argv = case.steps[-1].argv
+        self.history.append(case)
+        argv, stored = case.steps[-1].argv, with_rate(case, self.repetition.rate)
         findings = replace(
             self.folder.findings,
+            rate=self.repetition.measured or self.folder.findings.rate,
             reduced=Reduced(tuple(f"reduced/{name}" for name in case.files), tokens_in(case.files), self.valid),
             flags=tuple(" ".join(argv[i] for i in group) for group in toolchain_of(case.compiler).flags(case)),
         )
-        self.folder.save(reduced=case, findings=findings, extras=repro_script(case))
+        self.folder.save(reduced=stored, findings=findings, extras=repro_script(stored))
+
+
+async def _with_fewest_flags(case: Case, oracle: Oracle) -> Case:
+    """A flag that a named reference has too stays, since it may decide what the program means."""
+    argv, shared = case.steps[-1].argv, {word for step in case.check.reference for word in step.argv}
+    groups = [group for group in toolchain_of(case.compiler).flags(case) if argv[group[0]] not in shared]
+
+    def keeping(kept: list[list[int]]) -> Case:
+        gone = set[int]().union(*groups).difference(*kept)
+        return case.with_argv(*(word for index, word in enumerate(argv) if index not in gone))
+
+    async def still_fails(kept: list[list[int]]) -> bool:
+        return (await oracle(keeping(kept))).same
+
+    return keeping(await minimal_subset(groups, still_fails))

@@ -39,7 +39,7 @@ def only_valid(oracle: Oracle, runner: Oracle, validator: Validator) -> Oracle:
 
 def _validator(front_end: Validator, program: str | None) -> Validator:
     def validator(case: Case) -> Case:
-        probe = replace(front_end(case), check=Check("crash"), failure=None)
+        probe = replace(front_end(case), check=Check("crash", seconds=case.check.seconds), failure=None)
         return probe.with_argv(program, *probe.steps[-1].argv[1:]) if program else probe
 
     return validator

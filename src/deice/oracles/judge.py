@@ -4,12 +4,18 @@ import re
 
 from deice.logs import read_clues, read_diagnostics, read_failure, same_failure
 from deice.model import Case, Clues, Failure, Trial, Verdict
+from deice.oracles.stuck import read_hang
 from deice.process import Finished
 
 
 def judge(case: Case, finished: Finished) -> Trial:
     """Judge a run by the case's check. While the case has no failure yet, any that the check allows is the same."""
     log = finished.log
+    toolchain = case.compiler.toolchain if case.compiler else "unknown"
+    if finished.stopped == "patience" and case.check.kind == "hang":
+        hang = read_hang(log, toolchain, case.failure)
+        verdict = Verdict.SAME if case.failure in (None, hang) else Verdict.DIFFERENT
+        return Trial(verdict, hang, read_diagnostics(log), finished.seconds, log, read_clues(log))
     if finished.stopped:
         reason = Failure("unknown", "resource", False, f"stopped at the limit on {finished.stopped}")
         return Trial(Verdict.REJECTED, reason, (), finished.seconds, log)
@@ -17,7 +23,6 @@ def judge(case: Case, finished: Finished) -> Trial:
         verdict = Verdict.SAME if finished.status == 0 else Verdict.PASS
         return Trial(verdict, None, (), finished.seconds, log, status=finished.status)
 
-    toolchain = case.compiler.toolchain if case.compiler else "unknown"
     failure = read_failure(log, finished.status, toolchain)
     errors = read_diagnostics(log) if failure else ()
     if case.check.kind == "match" and (match := re.search(case.check.pattern, log, re.M)):

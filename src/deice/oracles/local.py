@@ -70,6 +70,8 @@ class LocalOracle:
         return replace(finished, seconds=seconds)
 
     def _timeout(self, case: Case, size: int) -> float | None:
+        if case.check.seconds:
+            return 60 + 20 * case.check.seconds  # The patience comes first, unless the work is spread over processes.
         if self.fixed_timeout or not (usual := self._usual.get(case.steps[-1].argv[0])):
             return self.fixed_timeout
         usual_size, seconds = usual

@@ -12,17 +12,26 @@ Guard = Callable[[Case, Trial], Awaitable[Trial | None]]
 """Looks at a case that showed the failure, and returns the trial that speaks against it, if any."""
 
 
+def key_of(case: Case) -> bytes:
+    return hashlib.sha1(msgspec.msgpack.encode((dict(case.files), case.steps, case.check, case.failure))).digest()
+
+
+def brief(trial: Trial) -> Trial:
+    """A trial as it is remembered: small, and free of cost."""
+    return replace(trial, log="", seconds=0.0, diagnostics=trial.diagnostics[:10])
+
+
 def cached(oracle: Oracle) -> Oracle:
     """Never test one case twice."""
     trials: dict[bytes, Trial] = {}
 
     async def test(case: Case) -> Trial:
-        key = hashlib.sha1(msgspec.msgpack.encode((dict(case.files), case.steps, case.check))).digest()
+        key = key_of(case)
         if key in trials:
             return trials[key]
         trial = await oracle(case)
         if trial.verdict is not Verdict.UNTESTABLE:
-            trials[key] = replace(trial, log="", seconds=0.0, diagnostics=trial.diagnostics[:10])
+            trials[key] = brief(trial)
         return trial
 
     return test

@@ -13,7 +13,12 @@ def register(commands: Commands) -> None:
         commands, "replay", _replay, "does a case still fail, and how often?", "deice replay bug --runs 20"
     )
     parser.add_argument("case", metavar="CASE")
-    parser.add_argument("--runs", type=count, metavar="N", default=1, help="how often to run it (default: 1)")
+    parser.add_argument(
+        "--runs",
+        type=count,
+        metavar="N",
+        help="how often to run it (default: once, or until an intermittent failure shows)",
+    )
 
 
 def _replay(arguments: argparse.Namespace) -> int:

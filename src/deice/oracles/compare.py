@@ -1,0 +1,118 @@
+"""Wrong results: build a program twice, run both confined, and compare what they do."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from deice.logs import read_diagnostics
+from deice.model import Case, Check, Failure, Files, Progress, Step, Trial, Untestable, Verdict
+from deice.model.case import PROGRAM
+from deice.oracles.judge import judge
+from deice.oracles.local import STEADY_ENV, LocalOracle
+from deice.process import Finished, run, scratch_folder
+
+FIRST_RUN_SECONDS, BUILD_SECONDS = 60, 600
+DIFFERS, ENDLESS = (
+    "the program's result differs from the reference's",
+    "the program does not end, but the reference does",
+)
+RUN = Step((f"./{PROGRAM}",))
+SHOWN_BYTES = 4000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`ran` is None if no program was built."""
+
+    built: Finished
+    ran: Finished | None
+
+
+def agree(a: Finished, b: Finished) -> bool:
+    return (a.status, a.stdout, a.stopped) == (b.status, b.stdout, b.stopped)
+
+
+def ends_badly(ran: Finished) -> str | None:
+    """Why a run is no reference, if it is none."""
+    if ran.stopped:
+        return "does not end" if ran.stopped in ("time", "patience") else f"passes the limit on {ran.stopped}"
+    if ran.status < 0:
+        return f"dies of signal {-ran.status}"
+    return "panics" if ran.status and b"panicked at" in ran.stderr else None
+
+
+def shown(name: str, ran: Finished) -> str:
+    return f"{name} (status {ran.status}):\n{ran.stdout[-SHOWN_BYTES:].decode(errors='replace').rstrip()}\n"
+
+
+class Comparer:
+    """The oracle of a wrong-result check. A program may run a few times as long as the first reference did."""
+
+    def __init__(self, reference: Callable[[Case], Sequence[Step]], progress: Progress) -> None:
+        self._reference = reference
+        self._progress = progress
+        self._local = LocalOracle(progress)
+        self._seconds: float | None = None
+        self._expected: dict[object, Outcome] = {}  # The latest few, for the guard.
+
+    async def outcome(self, files: Files, steps: Sequence[Step], start: Step = RUN, slowdown: float = 1) -> Outcome:
+        patience = slowdown * (FIRST_RUN_SECONDS if self._seconds is None else 0.15 + 4 * self._seconds)
+        with scratch_folder(files) as folder:
+            built = await self._local.run_steps(Case(files, tuple(steps), Check("crash")), folder, BUILD_SECONDS)
+            if built.status != 0 or not (folder / PROGRAM).is_file():
+                return Outcome(built, None)
+            env = {"TMPDIR": str(folder), **STEADY_ENV, **start.env}
+            memory, timeout = self._local.memory, 5 + 20 * patience
+            ran = await run(start.argv, folder, env, timeout=timeout, memory=memory, patience=patience, confined=True)
+        return Outcome(built, ran)
+
+    async def expected(self, case: Case) -> Outcome:
+        steps = self._reference(case)
+        key = tuple(case.files.items()), tuple(step.argv for step in steps)
+        if not (outcome := self._expected.get(key)):
+            outcome = await self.outcome(case.files, steps)
+            self._expected = dict([*self._expected.items(), (key, outcome)][-32:])
+        if self._seconds is None and outcome.ran and not outcome.ran.stopped:
+            self._seconds = outcome.ran.seconds
+        return outcome
+
+    async def __call__(self, case: Case) -> Trial:
+        try:
+            trial = await self._compare(case)
+        except Untestable as error:
+            return Trial(Verdict.UNTESTABLE, log=str(error))
+        self._progress.tested(sum(map(len, case.files.values())), trial.seconds)
+        return trial
+
+    async def _compare(self, case: Case) -> Trial:
+        reference = await self.expected(case)
+        if not (expected := reference.ran):
+            return _not_built(case, reference.built)
+        seconds = reference.built.seconds + expected.seconds
+        if reason := ends_badly(expected):
+            failure = Failure("unknown", "user-error", False, f"the reference {reason}")
+            return Trial(Verdict.REJECTED, failure, (), seconds, expected.log)
+        suspect = await self.outcome(case.files, case.steps)
+        if not (actual := suspect.ran):
+            return _not_built(case, suspect.built)
+        seconds += suspect.built.seconds + actual.seconds
+        log = suspect.built.log + shown("expected", expected) + shown("actual", actual)
+        if agree(expected, actual):
+            return Trial(Verdict.PASS, None, (), seconds, log)
+        toolchain = case.compiler.toolchain if case.compiler else "unknown"
+        failure = Failure(toolchain, "wrong-code", True, ENDLESS if actual.stopped else DIFFERS)
+        verdict = Verdict.DIFFERENT if case.failure and case.failure.message != failure.message else Verdict.SAME
+        return Trial(verdict, failure, (), seconds, log, status=actual.status if expected.status == 0 else 0)
+
+
+def _not_built(case: Case, built: Finished) -> Trial:
+    trial = judge(Case(case.files, case.steps, Check("crash"), compiler=case.compiler), built)
+    verdict = {Verdict.SAME: Verdict.DIFFERENT, Verdict.PASS: Verdict.REJECTED}.get(trial.verdict, trial.verdict)
+    return Trial(verdict, trial.failure, read_diagnostics(built.log), built.seconds, built.log)
+
+
+async def outcome(files: Files, steps: Sequence[Step]) -> Finished:
+    """Build a program and run it confined."""
+    result = await Comparer(lambda case: steps, Progress()).outcome(files, steps)
+    if not result.ran:
+        raise Untestable(f"the program cannot be built:\n{result.built.log}")
+    return result.ran

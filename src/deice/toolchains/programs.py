@@ -1,0 +1,112 @@
+"""For wrong results: how each compiler builds a whole program, a reference for it, and the probes of the guard."""
+
+import re
+import shutil
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from deice.model import BadInput, Case, Compiler, Step
+from deice.model.case import PROGRAM
+from deice.oracles.undefined import Probe
+from deice.toolchains import c_programs, generic
+from deice.toolchains.c_programs import MEMORY, SANITIZERS, under_valgrind
+from deice.toolchains.toolchain import Call, Frozen
+
+
+@dataclass(frozen=True)
+class Programs:
+    # Ways to freeze a call as steps that build `PROGRAM`, the best first. The last has the user's own sources.
+    freeze: Callable[[Call], AsyncIterator[Frozen]]
+    unoptimised: Callable[[Step], Step]
+    # From a case, its reference's last step, the other compilers here, and whether to name places.
+    probes: Callable[[Case, Step, Sequence[Compiler], bool], Iterator[Probe]]
+    # Purposes of which the guard needs at least one, and what to install for them.
+    needs: Callable[[Case], dict[tuple[str, ...], str]]
+
+
+async def _freeze_sources(call: Call) -> AsyncIterator[Frozen]:
+    """The files that the arguments name, and the Rust modules that those declare."""
+    words = [word for before, word in zip(["", *call.argv], call.argv, strict=False) if "-o" not in (before, word)]
+    async for frozen in generic.freeze(Call(words, call.cwd, call.env)):
+        files = dict(frozen.files)
+        for root in (call.cwd / word for word in words if word.endswith(".rs")):
+            modules = {str(path.relative_to(root.parent)): path for path in root.parent.rglob("*.rs")}
+            while declared := [name for name in modules if _is_declared(name, files)]:
+                files |= {name: modules.pop(name).read_bytes() for name in declared}
+        yield Frozen(files, (Step((*frozen.steps[-1].argv, "-o", PROGRAM)),), frozen.source)
+
+
+def _is_declared(path: str, files: dict[str, bytes]) -> bool:
+    module = path.removesuffix(".rs").removesuffix("/mod").rpartition("/")[2]
+    return any(re.search(rb"\bmod\s+%s\s*;" % re.escape(module.encode()), data) for data in files.values())
+
+
+def _with(step: Step, *flags: str) -> Step:
+    return replace(step, argv=(*step.argv, *flags))
+
+
+def _without(step: Step, flags: str) -> Step:
+    return replace(step, argv=tuple(word for word in step.argv if not re.fullmatch(flags, word)))
+
+
+def _is_unsafe(case: Case) -> bool:
+    return any(re.search(rb"[Uu]nsafe|Unmanaged", data) for data in case.files.values())
+
+
+def _needs_valgrind(case: Case) -> dict[tuple[str, ...], str]:
+    return {(MEMORY,): "valgrind"} if _is_unsafe(case) else {}
+
+
+def _rust_unoptimised(step: Step) -> Step:
+    """Without optimisation rustc turns overflow checks on, which would change what the program means."""
+    line = " ".join(step.argv)
+    is_optimised = "-O" in step.argv or re.search(r"opt-level=[1-3sz]", line)
+    checks = ["-Cdebug-assertions=off"] if is_optimised and "debug-assertions" not in line else []
+    return _with(_without(step, "-O"), "-Copt-level=0", *checks)
+
+
+def _rust_probes(case: Case, reference: Step, others: Sequence[Compiler], explain: bool) -> Iterator[Probe]:
+    """Safe Rust has no undefined behaviour."""
+    if _is_unsafe(case):
+        checked = _with(reference, "-g", "-Cdebug-assertions=on", "-Coverflow-checks=off")
+        yield Probe(SANITIZERS, (checked,), "its result changes with debug assertions")
+        if shutil.which("valgrind"):
+            yield under_valgrind(_with(reference, "-g"))
+
+
+def _swift_probes(case: Case, reference: Step, others: Sequence[Compiler], explain: bool) -> Iterator[Probe]:
+    """Safe Swift traps in the reference, and so has no undefined behaviour."""
+    if _is_unsafe(case):
+        sanitized = _with(reference, "-g", "-sanitize=address")
+        yield Probe(
+            SANITIZERS, (sanitized,), "its result changes under AddressSanitizer", c_programs.sanitized(explain)
+        )
+        if shutil.which("valgrind"):
+            yield under_valgrind(_with(reference, "-g"))
+
+
+_C = Programs(c_programs.freeze, c_programs.unoptimised, c_programs.probes, c_programs.needs)
+_PROGRAMS = {
+    "gcc": _C,
+    "clang": _C,
+    "rustc": Programs(_freeze_sources, _rust_unoptimised, _rust_probes, _needs_valgrind),
+    "swift": Programs(
+        _freeze_sources,
+        lambda step: _with(_without(step, "-O(?:size|unchecked|none)?"), "-Onone"),
+        _swift_probes,
+        _needs_valgrind,
+    ),
+}
+
+
+def programs_of(compiler: Compiler | None) -> Programs:
+    if not compiler or compiler.toolchain not in _PROGRAMS:
+        raise BadInput("--wrong-result needs one call of gcc, clang, swiftc or rustc that builds a whole program")
+    return _PROGRAMS[compiler.toolchain]
+
+
+def reference_of(case: Case) -> tuple[Step, ...]:
+    """The steps that build a wrong-result case's reference."""
+    return case.check.reference or tuple(map(programs_of(case.compiler).unoptimised, case.steps))
