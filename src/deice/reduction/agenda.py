@@ -79,7 +79,7 @@ class Agenda:
                     key = self._key(source, edit)
                     if key not in self.entries:
                         host = outline.node_at(*edit.patches[0][:2])
-                        self.entries[key] = Entry(edit, source, key, weights.gain(edit), host)
+                        self.entries[key] = Entry(edit, source, key, weights.gain(edit, host), host)
         self.offer(self.entries)
 
     def _choose_focus(self, weights: Weights) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from deice.model import Diagnostic
-from deice.outline import Edit, Node
+from deice.outline import Edit, Key, Node, Outline
 from deice.reduction.state import State
 
 NEAR_BYTES = 200
@@ -20,6 +20,7 @@ class Culprits(NamedTuple):
 def find_culprits(before: State | None, after: State, edits: Sequence[Edit], errors: Sequence[Diagnostic]) -> Culprits:
     outline, live = after.outline, after.sweep.live
     by_name: dict[str, set[int]] = defaultdict(set)
+    by_key: dict[Key, set[int]] = defaultdict(set)
     by_host: dict[Node | None, list[tuple[int, int, int]]] = defaultdict(list)
     for index, edit in enumerate(edits):
         for start, end, _ in edit.patches:
@@ -29,6 +30,8 @@ def find_culprits(before: State | None, after: State, edits: Sequence[Edit], err
                 by_host[host.parent].append((start, end, index))
             if host and (host.parent is None or host.parent.wrapper or host.parent in live):
                 by_name[host.name].add(index)
+                for key in host.defines if before else ():
+                    by_key[key].add(index)
     swept: dict[str, list[Node]] = defaultdict(list)
     for node in before.sweep.live if before else outline.nodes:
         in_reach = node.parent is None or node.parent.wrapper or node.parent in live
@@ -49,9 +52,18 @@ def find_culprits(before: State | None, after: State, edits: Sequence[Edit], err
             blamed.add(found[0])
         elif name:
             restored.update(swept[name])
+        elif used := {
+            index for offset in offsets for key in _used_near(outline, offset) for index in by_key.get(key, ())
+        }:
+            blamed |= used
         elif offsets and (holder := outline.node_at(offsets[0], offsets[0] + 1)):
             broken.add(holder)
     return Culprits(blamed, restored, broken)
+
+
+def _used_near(outline: Outline, offset: int) -> list[Key]:
+    node = outline.node_at(offset, offset + 1)
+    return [key for place, key in outline.open(node) if abs(place - offset) < NEAR_BYTES // 3] if node else []
 
 
 def _nearest(patches: list[tuple[int, int, int]], offset: int) -> int | None:

@@ -16,6 +16,7 @@ from deice.reduction.trail import Judge, Trail
 
 BULK_BYTES = 5_000  # Above this, batches are large and errors single out their culprits.
 BYTES_OUTLINED_PER_TEST = 400  # Keeps the cost of outlining again well below that of the tests.
+CRUMB = 0.01  # Of the size.
 MOST_GROWTH_TOKENS, MOST_GROWING_WINS = 12, 200
 LAST_CONFIRMATION_SECONDS = 1.0
 
@@ -158,6 +159,13 @@ class Search:
         """Test a batch. If it fails, halve it until one culprit is known; the untested rest goes back."""
         failed, _ = await self._attempt(keys)
         while len(failed) > 1:
+            entries = [entry for key in failed if (entry := self._agenda.entries.get(key))]
+            if self._is_bulk and sum(entry.gain for entry in entries) < CRUMB * self._state.size:
+                for entry in entries:  # The culprit is not worth finding yet, and may go with something larger.
+                    self._memory.misses[entry.key] = Miss(self._state.size, self._memory.round, None, blamed=True)
+                for entry in entries[:1]:
+                    self._memory.odds_of(entry).add(failed=1)
+                return
             first, second = failed[: len(failed) // 2], failed[len(failed) // 2 :]
             failed, all_won = await self._attempt(first)
             if all_won:

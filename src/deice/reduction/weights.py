@@ -7,6 +7,9 @@ from itertools import accumulate
 from deice.outline import Edit, Key, Node
 from deice.reduction.state import State
 
+LIBRARY_BYTES = 20_000
+USERS_FIRST = 6
+
 
 class Weights:
     def __init__(self, state: State) -> None:
@@ -41,15 +44,17 @@ class Weights:
         shares.sort()
         self._offsets = [offset for offset, _ in shares]
         self._sums = [0.0, *accumulate(share for _, share in shares)]
-        self._most = state.size
+        self._state = state
 
     def _of(self, start: int, end: int) -> float:
         return end - start + self._sums[bisect_left(self._offsets, end)] - self._sums[bisect_left(self._offsets, start)]
 
-    def gain(self, edit: Edit) -> float:
+    def gain(self, edit: Edit, host: Node | None) -> float:
+        """A library is freed only with its last user, so shares understate what cuts in the user's code are worth."""
         total = 0.0
         for start, end, pieces in edit.patches:
             total += self._of(start, end)
             for piece in pieces:
                 total -= len(piece) if isinstance(piece, bytes) else self._of(*piece)
-        return min(max(total, 1.0), self._most)
+        is_users = self._state.size > LIBRARY_BYTES and host and self._state.sweep.live.get(host, 2) < 2
+        return min(max(total, 1.0), self._state.size) * (USERS_FIRST if is_users else 1)

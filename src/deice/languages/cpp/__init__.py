@@ -3,7 +3,7 @@
 from deice.languages.cpp import expressions, layout, moves, parameters, removals, scraps, types
 from deice.languages.cpp.index import CppIndex
 from deice.outline import Language, Pass
-from deice.outline.language import drop_node, stub_body
+from deice.outline.language import stub_body
 
 MEDIUM, SMALL = 100_000, 10_000
 
@@ -14,7 +14,7 @@ LANGUAGE = Language(
     passes=(
         Pass(layout.drop_comment, 0.95),
         Pass(stub_body, 0.8),
-        Pass(drop_node, 0.5),
+        Pass(removals.drop_declaration, 0.5),
         Pass(removals.drop_statement, 0.7),
         Pass(removals.empty_braces, 0.3),
         Pass(removals.drop_item, 0.5),
@@ -26,6 +26,7 @@ LANGUAGE = Language(
         Pass(parameters.drop_template_parameter, 0.5, MEDIUM),
         Pass(types.make_int, 0.4),
         Pass(types.hoist_type, 0.25),
+        Pass(types.make_class, 0.15, SMALL),
         Pass(types.inline_alias, 0.7, MEDIUM, may_grow=True),
         Pass(types.look_through_class, 0.4, MEDIUM),
         Pass(types.replace_class, 0.2, MEDIUM),

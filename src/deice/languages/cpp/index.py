@@ -44,10 +44,10 @@ class CppIndex(CppOutline):
         return {index: path for paths in self.resolver.paths.values() for path in paths for index in path.names}
 
     @cached_property
-    def _by_word(self) -> dict[str, list[int]]:
+    def _mentions(self) -> dict[tuple[Symbol | None, str], list[int]]:
         found = defaultdict(list)
-        for index in sorted(self.path_at):
-            found[self.words[index]].append(index)
+        for index in sorted(self.path_at.keys() - self.declared.keys()):
+            found[self.meaning(index), self.words[index]].append(index)
         return found
 
     def meaning(self, index: int) -> Symbol | None:
@@ -55,12 +55,9 @@ class CppIndex(CppOutline):
 
     def mentions(self, decl: Decl) -> list[int]:
         """The tokens that name a declaration, other declarations of it aside."""
-        meanings, is_member = self.resolver.meanings, bool(decl.owner and decl.owner.kind == "class")
-        return [
-            index
-            for index in self._by_word.get(decl.name, ())
-            if index not in self.declared and (decl.symbol in meanings[index][:1] if meanings[index] else is_member)
-        ]
+        is_member = bool(decl.owner and decl.owner.kind == "class")
+        found = self._mentions.get((decl.symbol, decl.name), [])
+        return sorted(found + self._mentions.get((None, decl.name), [])) if is_member and decl.symbol else found
 
     def redeclarations(self, decl: Decl) -> list[Decl]:
         """All declarations of its name in its scope, itself included."""
@@ -109,6 +106,15 @@ class CppIndex(CppOutline):
 
     def cut(self, decl: Decl) -> Patch:
         return self.tokens.put(decl.first, decl.last)
+
+    def brought_before(self, text: Range, decl: Decl) -> list[Patch]:
+        """Move up the plain classes that some tokens name, so that `decl` can name them too."""
+        top = self.outermost(decl).first
+        symbols = dict.fromkeys(self.meaning(index) for index in range(*text))
+        classes = [symbol.decls[0] for symbol in symbols if symbol and symbol.kind == "class" and symbol.scope]
+        late = [found for found in classes if found.first > top and found.owner is self.outermost(decl).owner]
+        moved = self.tokens.put(top, top, *(self.tokens.span(found.first, found.last) for found in late))
+        return [*map(self.cut, late), moved] if late else []
 
     def is_pack(self, parameter: Decl) -> bool:
         return self.words[self.tokens.find(parameter.first, parameter.last, "...")] == "..."

@@ -51,6 +51,16 @@ def make_struct(outline: CppIndex) -> Iterator[Edit]:
                 yield Edit(*labels, *bases, *key)
 
 
+def _with_own_arguments(outline: CppIndex, specialisation: Decl, name: int) -> Patch | None:
+    """The arguments that a use would have if the specialisation were the template itself."""
+    bindings = outline.match(specialisation, name) or {}
+    arguments = [bindings.get(parameter.symbol) for parameter in specialisation.template_parameters]
+    if not arguments or not all(arguments):
+        return None
+    pieces = [piece for argument in arguments for piece in (b",", *(argument or ()))]
+    return outline.tokens.put(name + 2, outline.tokens.closer(name + 1), *pieces[1:])
+
+
 def merge_declarations(outline: CppIndex) -> Iterator[Edit]:
     """Move a definition to where it is first declared, or let a specialisation replace its template."""
     tokens = outline.tokens
@@ -61,7 +71,9 @@ def merge_declarations(outline: CppIndex) -> Iterator[Edit]:
         if outline.has_arguments(decl.name_at):
             arguments = tokens.put(decl.name_at + 1, tokens.after(decl.name_at + 1))
             others = [outline.cut(other) for other in outline.redeclarations(decl) if other is not decl]
-            yield Edit(*others, arguments, variant="specialisation")
+            uses = [index for index in outline.mentions(decl) if outline.has_arguments(index) and decl.kind == "class"]
+            rebound = [patch for index in uses if (patch := _with_own_arguments(outline, decl, index))]
+            yield Edit(*others, arguments, *rebound, variant="specialisation")
             if decl.brace:
                 body = tokens.span(decl.colon or decl.brace, decl.last)
                 yield Edit(

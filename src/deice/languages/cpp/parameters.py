@@ -64,21 +64,24 @@ def _argument_lists(outline: CppIndex, template: Decl) -> list[int]:
     return [index for index in names if outline.has_arguments(index)]
 
 
-def _stand_ins(outline: CppIndex, template: Decl, position: int, names: list[int]) -> list[list[Piece]]:
+def _stand_ins(
+    outline: CppIndex, template: Decl, position: int, names: list[int]
+) -> list[tuple[list[Piece], list[Patch]]]:
     """What a template parameter might be replaced by: an argument that it is given, or the simplest of its kind."""
     parameter, words = template.template_parameters[position], outline.words
-    given: dict[str, list[Piece]] = {}
+    given: dict[str, tuple[list[Piece], list[Patch]]] = {}
     for index in names:
         arguments = outline.arguments(index)
         if position < len(arguments) and index not in outline.declared and not template.first <= index < template.last:
             first, last = arguments[position]
             if all(symbol.scope for i in range(first, last) if (symbol := outline.meaning(i))):
-                given.setdefault(" ".join(words[first:last]), outline.copy((first, last), {}, template.name_at))
+                copy = outline.copy((first, last), {}, template.name_at)
+                given.setdefault(" ".join(words[first:last]), (copy, outline.brought_before((first, last), template)))
     if parameter.value:
-        given.setdefault(" ".join(words[slice(*parameter.value)]), [outline.tokens.span(*parameter.value)])
+        given.setdefault(" ".join(words[slice(*parameter.value)]), ([outline.tokens.span(*parameter.value)], []))
     simplest = "int" if parameter.kind == "type parameter" else "0"
     given = dict(list(given.items())[:2])
-    given.setdefault(simplest, [b" " + simplest.encode()])
+    given.setdefault(simplest, ([b" " + simplest.encode()], []))
     return list(given.values())
 
 
@@ -126,5 +129,7 @@ def drop_template_parameter(outline: CppIndex) -> Iterator[Edit]:
             if not uses:
                 yield Edit(*patches)
             elif not outline.is_pack(parameter):
-                for pieces in _stand_ins(outline, template, position, names):
-                    yield Edit(*(tokens.put(index, index + 1, *pieces) for index in uses), *patches, variant="used")
+                for pieces, moves in _stand_ins(outline, template, position, names):
+                    yield Edit(
+                        *(tokens.put(index, index + 1, *pieces) for index in uses), *patches, *moves, variant="used"
+                    )

@@ -25,6 +25,38 @@ def _declared_by(outline: CppIndex, statement: Statement) -> list[Decl]:
     return [decl for decl in decls if decl]
 
 
+def _role(outline: CppIndex, decl: Decl) -> str | None:
+    """What sort of declaration this is, as far as that bears on removing it. None if the program plainly needs it."""
+    if decl.path and outline.has_arguments(decl.name_at):
+        return "specialisation"
+    if not any(outline.users.get(key) for key in decl.defines):
+        return f"unnamed {decl.kind}" if decl.attached else "unused"
+    if decl.kind == "function" and decl.path and len(decl.path.names) > 1:
+        return "outside its class"
+    if decl.symbol is None:
+        return "operator" if decl.kind == "function" else decl.kind
+    twins = [twin for twin in outline.redeclarations(decl) if twin.owner is decl.owner or decl.kind == "class"]
+    if len(twins) > 1 and decl.kind != "class":
+        return "overload" if decl.kind == "function" else "repeated"
+    if decl.kind == "class" and any(twin is not decl and not outline.has_arguments(twin.name_at) for twin in twins):
+        return "class definition" if decl.brace else "repeated"
+    is_named = any(outline.meaning(i) and not decl.first <= i < decl.last for i in outline.mentions(decl))
+    is_alone = len(decl.symbol.decls) == 1 or decl.kind == "class"
+    if is_named and is_alone and decl.kind not in ("function", "using", "directive"):
+        return None
+    return f"{'named' if is_named else 'member'} {decl.kind}"
+
+
+def drop_declaration(outline: CppIndex) -> Iterator[Edit]:
+    """Remove a declaration. A member function goes with its definitions outside the class."""
+    for decl in outline.nodes:
+        if isinstance(decl, Decl) and decl.droppable and not decl.wrapper and (role := _role(outline, decl)):
+            twins = outline.redeclarations(decl) if decl.kind == "function" and not decl.brace else []
+            outside = [twin for twin in twins if twin.path and len(twin.path.names) > 1]
+            outside = [twin for twin in outside if len(twin.parameters) == len(decl.parameters) and twin is not decl]
+            yield Edit(outline.cut(decl), *map(outline.cut, outside), variant=role)
+
+
 def drop_statement(outline: CppIndex) -> Iterator[Edit]:
     """Remove a statement. A declaration goes with the statements that use it."""
     for _, parts in outline.focused():

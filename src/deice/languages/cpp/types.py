@@ -82,6 +82,18 @@ def hoist_type(outline: CppIndex) -> Iterator[Edit]:
                     yield Edit(tokens.put(first, last, name, suffix), variant="guess")
 
 
+def make_class(outline: CppIndex) -> Iterator[Edit]:
+    """Replace a type that takes working out by one of the program's plain classes."""
+    plain = [decl for decl in outline.decls("class") if decl.path and not decl.headers and decl.brace]
+    plain = [decl for decl in plain if not decl.owner or decl.owner.wrapper]
+    for node, (first, last), arguments in _types(outline):
+        for decl in plain[-3:] if arguments else ():
+            name = (decl.name_at, decl.name_at + 1)
+            yield Edit(
+                outline.tokens.put(first, last, *outline.copy(name, {}, first)), *outline.brought_before(name, node)
+            )
+
+
 def _aliased(outline: CppIndex, alias: Decl) -> list[Range]:
     """The tokens of the type that an alias stands for."""
     if alias.value or not alias.type:
