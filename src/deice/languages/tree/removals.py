@@ -1,0 +1,106 @@
+"""Passes that change one place."""
+
+from collections.abc import Callable, Iterator
+
+from deice.languages import generic
+from deice.languages.tree.outline import TreeOutline
+from deice.languages.tree.syntax import Syntax
+from deice.outline import Edit, Outline, Patch, Source, Span, count_tokens
+
+
+def statements_of(outline: TreeOutline, block: Syntax) -> list[Syntax]:
+    return [child for child in block.children if child.is_named] if block.type in outline.blocks else []
+
+
+def drop_item(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove a conformance, a constraint, a condition, an argument or an element from its list."""
+    for syntax in outline.focused():
+        if items := outline.items_in(syntax):
+            for index in range(len(items.items)):
+                yield Edit(items.removal(index), variant=syntax.type)
+
+
+def drop_part(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove an attribute, a modifier, a result type, a default value or a `where` clause."""
+    for syntax in outline.focused():
+        if syntax.type in outline.optional:
+            yield Edit(syntax.becomes(), variant=syntax.type)
+        for token, follower in zip(syntax.children, syntax.children[1:], strict=False):
+            if token.type in outline.clauses and follower.is_named:
+                yield Edit(Patch(token.start, follower.end), variant=f"{token.type} in {syntax.type}")
+
+
+def drop_result(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove a function's result type with the statement that gives the result, or with all that it does."""
+    for syntax in outline.focused():
+        if syntax.type in outline.functions and (result := syntax.after("->")) and (body := syntax.get("body")):
+            clause = Patch(next(child.start for child in syntax.children if child.type == "->"), result.end)
+            yield Edit(clause, body.becomes(b"{}"), variant="body")
+            statements = next(filter(None, (statements_of(outline, block) for block in (body, *body.children))), [])
+            if len(statements) > 1:
+                yield Edit(Patch(statements[-1].start, statements[-1].end), clause, variant="last statement")
+
+
+def cut_statements(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove all the statements before one, or end a block early."""
+    for block in outline.focused():
+        statements = statements_of(outline, block)
+        for index, statement in enumerate(statements):
+            if index > 1:
+                yield Edit(Patch(statements[0].start, statement.start), variant="before")
+            yield Edit(Patch(statement.start, statements[-1].end, (outline.diverging,)), variant="diverge")
+
+
+def _nearest(syntax: Syntax, is_wanted: Callable[[Syntax], bool]) -> Iterator[Syntax]:
+    for child in syntax.children:
+        if is_wanted(child):
+            yield child
+        else:
+            yield from _nearest(child, is_wanted)
+
+
+def unwrap_block(outline: TreeOutline) -> Iterator[Edit]:
+    """Replace a statement by the statements of one of its blocks."""
+    for block in outline.focused():
+        for statement in statements_of(outline, block):
+            for inner in _nearest(statement, lambda syntax: syntax.type in outline.blocks):
+                if body := statements_of(outline, inner):
+                    kept = Span(body[0].start, body[-1].end)
+                    yield Edit(Patch(statement.start, kept.start), Patch(kept.end, statement.end))
+
+
+def hoist(outline: TreeOutline) -> Iterator[Edit]:
+    """Replace an expression or a type by one that it holds."""
+    for syntax in outline.focused():
+        for variant, is_alike in (("expression", outline.is_expression), ("type", outline.is_type)):
+            if is_alike(syntax):
+                for part in _nearest(syntax, is_alike):
+                    if part.span != syntax.span:
+                        yield Edit(syntax.becomes(part.span), variant=variant)
+
+
+def make_plain(outline: TreeOutline) -> Iterator[Edit]:
+    """Replace a type or an expression by the plainest there is."""
+    for syntax in outline.focused():
+        text = outline.text[syntax.start : syntax.end]
+        if outline.is_type(syntax) and (count_tokens(text) > 1 or outline.spelling(syntax) in outline.types):
+            for plain in outline.plain_types:
+                yield Edit(syntax.becomes(plain), variant=plain.decode())
+        elif outline.is_expression(syntax) and text not in outline.plain_values:
+            is_call = bool(syntax.parent and not syntax.field and outline.arguments_after(syntax))
+            for plain in outline.plain_values[: 0 if is_call else None if count_tokens(text) > 1 else 1]:
+                yield Edit(syntax.becomes(plain), variant=plain.decode())
+
+
+def cut_unparsed(outline: TreeOutline) -> Iterator[Edit]:
+    """Treat as plain text what the grammar could not parse, and what it leaves unparsed: the arguments of macros."""
+    reach = 0
+    for syntax in outline.all:
+        if syntax.type in ("ERROR", "token_tree") and syntax.start >= reach:
+            start, reach = syntax.span
+            text = Outline(Source({"": outline.text[start:reach]}))
+            for propose in (generic.drop_lines, generic.drop_block, generic.empty_brackets):
+                for edit in propose(text):
+                    yield Edit(
+                        *(Patch(start + low, start + high) for low, high, _ in edit.patches), variant=syntax.type
+                    )

@@ -1,0 +1,124 @@
+"""Passes that change a declaration together with its uses."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from deice.languages.tree.outline import Item, TreeOutline
+from deice.languages.tree.syntax import Syntax
+from deice.outline import Edit, Patch, Piece
+from deice.outline.edits import Patches
+
+MOST_USERS = 20
+MOST_TYPES_MERGED = 6
+
+
+def together(subject: Patch, repairs: list[Patch], variant: str = "") -> Edit:
+    """A repair that lies within another patch is left out."""
+    rest = [patch for patch in repairs if patch.end <= subject.start or subject.end <= patch.start]
+    return Edit(subject, *Patches(rest).all, variant=variant)
+
+
+def drop_with_users(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove a declaration with its namesakes and the statements that name it: a requirement with its witnesses."""
+    for node in outline.focus:
+        users = [*outline.users.get(node.name, ()), *outline.definers.get(node.name, ())]
+        if node.name and node.droppable and 1 < len(users) <= MOST_USERS:
+            repairs = [Patch(user.start, user.end) for user in users if user.droppable and user is not node]
+            yield together(Patch(node.start, node.end), repairs, node.kind)
+
+
+def drop_parameter(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove a parameter from the functions of one name, together with its argument at every call."""
+    namesakes: dict[str, list[Syntax]] = defaultdict(list)
+    for syntax in outline.all:
+        if syntax.type in outline.functions:
+            namesakes[outline.called_as(syntax)].append(syntax)
+    for function in outline.focused():
+        if function.type not in outline.functions or not (parameters := outline.parameters_of(function)):
+            continue
+        name = outline.called_as(function)
+        others = (outline.parameters_of(other) for other in namesakes[name] if other is not function)
+        alike = [other for other in others if other and len(other.items) == len(parameters.items)]
+        brackets = filter(None, map(outline.arguments_after, outline.mentions[name]))
+        calls = list(filter(None, map(outline.items_in, brackets)))
+        for index in range(len(parameters.items)):
+            given = ((call, outline.argument_for(parameters, index, call)) for call in calls)
+            repairs = [call.removal(position) for call, position in given if position is not None]
+            yield together(parameters.removal(index), repairs + [other.removal(index) for other in alike])
+
+
+def _type_arguments(name: Syntax) -> Syntax | None:
+    siblings = name.parent.children if name.parent else []
+    following = [sibling for sibling in siblings if sibling.start >= name.end and sibling.type != "::"]
+    return following[0] if following and following[0].type == "type_arguments" else None
+
+
+def _replacement(name: Syntax, *pieces: Piece) -> Patch:
+    """Replace a type's name with its arguments."""
+    return Patch(name.start, (_type_arguments(name) or name).end, pieces)
+
+
+def drop_generic_parameter(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove a generic parameter and its arguments. A plain type, or its bound, takes its place."""
+    for brackets in outline.focused():
+        if brackets.type != "type_parameters" or not (owner := brackets.parent):
+            continue
+        parameters = outline.items_in(brackets)
+        uses = filter(None, map(_type_arguments, outline.mentions[outline.name_of(owner)]))
+        lists = list(filter(None, map(outline.items_in, uses)))
+        for index, (parameter, *_) in enumerate(parameters.items if parameters else []):
+            assert parameters
+            name, *bounds = [word for word in outline.words_in(parameter) if word not in ("each", "const")] or [""]
+            repairs = [items.removal(index) for items in lists if len(items.items) == len(parameters.items)]
+            inside = [use for use in outline.mentions[name] if owner.holds(use) and not parameter.holds(use)]
+            for plain in (outline.plain_types[0], *(bound.encode() for bound in bounds[:1] if inside)):
+                yield together(parameters.removal(index), repairs + [use.becomes(plain) for use in inside])
+
+
+def _uses_of(outline: TreeOutline, item: Item) -> list[Syntax]:
+    return [use for use in outline.mentions[item.name] if not item.syntax.holds(use)]
+
+
+def replace_type(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove a type, and put a plain one, or another of the few that are left, wherever it is named."""
+    others = [name.encode() for name in outline.types] if len(outline.types) <= MOST_TYPES_MERGED else []
+    for item in outline.items:
+        if outline.declared_type(item.syntax) and 0 < len(uses := _uses_of(outline, item)) <= MOST_USERS:
+            for new in (*outline.plain_types, *others):
+                if new != item.name.encode():
+                    variant = "another" if new in others else new.decode()
+                    repairs = [_replacement(use, new) for use in uses]
+                    yield Edit(repairs[0], Patch(item.start, item.end), *Patches(repairs).all[1:], variant=variant)
+
+
+def inline_alias(outline: TreeOutline) -> Iterator[Edit]:
+    for item in outline.items:
+        if item.syntax.type in outline.aliases and (target := item.syntax.after("=")):
+            repairs = [_replacement(use, target.span) for use in _uses_of(outline, item)]
+            if repairs:
+                yield together(Patch(item.start, item.end), repairs)
+
+
+def inline_variable(outline: TreeOutline) -> Iterator[Edit]:
+    """Put a variable's value where it is used, if that is one place."""
+    for item in outline.focus:
+        if isinstance(item, Item) and item.name and (value := item.syntax.get("value")) and item.syntax.parent:
+            uses = [
+                use for use in _uses_of(outline, item) if item.syntax.parent.holds(use) and outline.is_expression(use)
+            ]
+            if len(uses := [use for use in uses if use.start > item.start]) == 1:
+                yield Edit(Patch(item.start, item.end), uses[0].becomes(value.span))
+            elif not uses and item.kind == "statement":
+                yield Edit(Patch(item.start, value.start), variant="bare value")
+
+
+def unwrap_declaration(outline: TreeOutline) -> Iterator[Edit]:
+    """Put the members of a type, an extension or a module in its place, and stop naming it before them."""
+    for item in outline.items:
+        if item.kind in ("type", "extension", "module") and (body := item.syntax.get("body")) and item.children:
+            uses = outline.mentions[item.name] if item.kind != "extension" else []
+            marks = [(use, mark) for use in uses for mark in (b"::", b".") if outline.text.startswith(mark, use.end)]
+            repairs = [Patch(use.start, use.end + len(mark)) for use, mark in marks]
+            members = (member.own for member in item.children if isinstance(member, Item))
+            repairs += [word.becomes() for own in members for word in own if word.type in ("static", "mutating")]
+            yield together(Patch(item.start, body.start + 1), [Patch(body.end - 1, body.end), *repairs], item.kind)
