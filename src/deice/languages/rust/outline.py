@@ -100,7 +100,7 @@ class RustOutline(TreeOutline):
         return self.spelling(syntax)
 
     def _describe_import(self, item: Item) -> None:
-        """A trait from another crate is imported for its methods, so only names of these files are known to be unused."""
+        """A trait from another crate is imported for its methods, so its name says nothing of its use."""
         path = item.syntax.get("argument") or item.syntax
         name = "".join(self.words_in(path)[-1:]) if path.type in (*_PATHS, "use_as_clause") else ""
         is_known = name in self.types or (name[:1].islower() and name != "self")
