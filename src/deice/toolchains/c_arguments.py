@@ -17,10 +17,10 @@ _TAKES_VALUE = frozenset(
     -framework -resource-dir --serialize-diagnostics -index-store-path -gcc-toolchain -wrapper --config""".split()
 )
 PREPROCESSOR = re.compile(
-    r"-(?:[IDUF]|i(?:nclude|macros|system|quote|dirafter|prefix|with|framework)|nostdinc|Wp,|Xpre)"
+    r"-(?:[IDUF]|-include=|i(?:nclude|macros|system|quote|dirafter|prefix|with|framework)|nostdinc|Wp,|Xpre)"
 )
 OUTPUTS = re.compile(
-    r"-(?:o|M(?:M?D|[PFTQJ].*)$|Wp,-M|save-temps|dump(?:base|dir)|-serialize-diagnostics|index-store|freport-bug$"
+    r"-(?:o|M(?:M?D|[PFTQJ].*)$|Wp,-M|save-temps|dump(?:base|dir)|-serialize-diagnostics|fcolor-diagnostics|fansi-escape|index-store|freport-bug$"
     r"|f(?:no-)?(?:diagnostics-color|color-diagnostics)|fdiagnostics-format|fcrash-diagnostics|ftime-trace|v$)"
 )
 LANGUAGE = re.compile(r"-x")

@@ -1,111 +1,97 @@
-"""Freeze a gcc or clang call: preprocessed if the bug allows, else as its source with its headers."""
+"""Freeze a gcc or clang call: preprocessed if the bug allows, else as its sources with their headers."""
 
+import os
 import re
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from deice.model import Step
+from deice.model import Files, Step
 from deice.process import run, scratch_folder
 from deice.toolchains import c_arguments as arguments
-from deice.toolchains.c_arguments import Group, flat, grouped, is_input, without
-from deice.toolchains.toolchain import Call, Frozen
+from deice.toolchains.c_arguments import Group, flat, is_input, without
+from deice.toolchains.c_tree import Tree, as_sources, named_files, named_path
+from deice.toolchains.c_unit import Unit, options_of, preprocess, textual, units_of
+from deice.toolchains.toolchain import Call, Frozen, is_system, plain_name
 
 _WARNINGS_AS_ERRORS = re.compile(r"-Werror$|-pedantic-errors")
-_LANGUAGE = re.compile(r"-x")
-_PATH_OPTION = re.compile(r"(-I|-isystem|-iquote|-idirafter|-include|-imacros)(.*)")
 _LINE_MARKER = re.compile(rb"^# \d+ .*\n", re.M)
 _DEFAULT_ERROR = re.compile(r"error: .* \[-W([\w+-]+)\]$", re.M)
 
 
 async def freeze(call: Call) -> AsyncIterator[Frozen]:
-    groups = grouped(list(arguments.expand_response_files(call.argv[1:], call.cwd)))
-    groups = without(groups, arguments.OUTPUTS, arguments.LINKER)
-    modes = [group for group in groups if group in arguments.MODES] or [("-c",)]
-    options = [group for group in groups if not is_input(group) and group not in arguments.MODES]
-    for source in filter(is_input, groups):
-        if (call.cwd / source[0]).is_file():
-            async for frozen in _Source(call, source[0], options, modes[-1]).forms():
-                yield frozen
+    """Each input is tried in its best form before any is tried in a worse one."""
+    is_clang = "clang" in (await run([call.argv[0], "--version"], call.cwd, call.env)).log
+    sources = [_Source(unit, is_clang) for unit in units_of(call)]
+    for source in sources:
+        async for frozen in source.preprocessed():
+            yield frozen
+    for source in sources:
+        async for frozen in as_sources(source.unit, source.headers, is_clang):
+            yield frozen
+    if linked := _linked(call, sources):
+        yield linked
 
 
 class _Source:
-    def __init__(self, call: Call, source: str, options: list[Group], mode: Group) -> None:
-        self.call, self.source, self.options, self.mode = call, source, options, mode
-        self.program = call.argv[0]
+    def __init__(self, unit: Unit, is_clang: bool) -> None:
+        self.unit, self.is_clang = unit, is_clang
+        self.program = unit.call.argv[0]
+        self.headers: list[Path] = []
+        self.unmarked: Files = {}
 
-    async def forms(self) -> AsyncIterator[Frozen]:
-        path = self.call.cwd / self.source
-        if path.suffix in (".i", ".ii"):
-            yield self._frozen({_plain(path.name): path.read_bytes()}, self.options, {})
+    async def preprocessed(self) -> AsyncIterator[Frozen]:
+        unit, suffix = self.unit, self.unit.preprocessed_suffix
+        if unit.path.suffix in (".i", ".ii") and not unit.language:
+            text: bytes | None = unit.read()
+        else:
+            text, self.headers = await preprocess(unit, textual(unit))
+        if text is None or not suffix or unit.mode == ("-E",):
             return
-        text, sources = await self._preprocess()
-        if text is not None and (suffix := self._preprocessed_suffix()):
-            name = _plain(path.stem) + suffix
-            options = without(self.options, arguments.PREPROCESSOR, _LANGUAGE)
-            unmarked = {name: _LINE_MARKER.sub(b"", text)}
-            excuses = await self._excuses(unmarked, options)
-            yield self._frozen(unmarked, without(options, _WARNINGS_AS_ERRORS) + excuses, sources)
-            yield self._frozen({name: text}, options, sources)
-        main = self._stored_name(path)
-        yield self._frozen({main: path.read_bytes(), **sources}, [self._moved(group) for group in self.options], {})
+        name = plain_name("stdin" if unit.source == "-" else unit.path.stem) + suffix
+        options = _self_contained(unit, without(textual(unit), arguments.PREPROCESSOR))
+        self.unmarked = {name: _LINE_MARKER.sub(b"", text)}
+        if self.unmarked[name] != text:
+            excuses = await self._excuses(options)
+            yield self._frozen(self.unmarked, without(options, _WARNINGS_AS_ERRORS) + excuses)
+        yield self._frozen({name: text}, options)
 
-    def _frozen(self, files: dict[str, bytes], options: list[Group], sources: dict[str, bytes]) -> Frozen:
-        output = ["-o", "/dev/null"] if self.mode == ("-E",) else []
-        step = Step((self.program, *flat(options), *self.mode, next(iter(files)), *output))
-        return Frozen(files, (step,), self.source, {f"sources/{name}": data for name, data in sources.items()})
+    def _frozen(self, files: Files, options: list[Group]) -> Frozen:
+        step = Step((self.program, *flat(options), *self.unit.mode, *files))
+        return Frozen(files, (step,), self.unit.source, Tree(self.unit, self.headers).originals())
 
-    def _preprocessed_suffix(self) -> str | None:
-        stated = [group[-1].removeprefix("-x") for group in self.options if _LANGUAGE.match(group[0])]
-        suffix = arguments.PREPROCESSED.get(stated[-1] if stated else Path(self.source).suffix)
-        return ".ii" if suffix == ".i" and not stated and "++" in Path(self.program).name else suffix
-
-    async def _preprocess(self) -> tuple[bytes | None, dict[str, bytes]]:
-        """The preprocessed text, and the project's own files that went into it."""
-        with scratch_folder() as folder:
-            text, rule = folder / "text", folder / "rule"
-            argv = [self.program, *flat(self.options), "-w", "-E", "-MMD", "-MF", str(rule), "-MT", "x", self.source]
-            finished = await run([*argv, "-o", str(text)], self.call.cwd, self.call.env)
-            if finished.status != 0:
-                return None, self._included(self.call.cwd / self.source, {})
-            words = re.findall(r"(?:\\ |[^\s])+", rule.read_text(errors="surrogateescape").replace("\\\n", " "))[1:]
-            paths = [self.call.cwd / re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words]
-            return text.read_bytes(), {self._stored_name(path): path.read_bytes() for path in paths if path.is_file()}
-
-    def _included(self, path: Path, found: dict[str, bytes]) -> dict[str, bytes]:
-        """When the preprocessor itself fails, follow the `#include` lines by hand."""
-        data = found[self._stored_name(path)] = path.read_bytes()
-        values = [match[2] or group[-1] for group in self.options if (match := _PATH_OPTION.match(group[0]))]
-        folders = [path.parent, *(self.call.cwd / value for value in values)]
-        for name in re.findall(r'#\s*include\s*["<]([^">\n]+)', data.decode(errors="surrogateescape")):
-            header = next((folder / name for folder in folders if (folder / name).is_file()), None)
-            if header and self._stored_name(header) not in found:
-                self._included(header, found)
-        return found
-
-    async def _excuses(self, files: dict[str, bytes], options: list[Group]) -> list[Group]:
+    async def _excuses(self, options: list[Group]) -> list[Group]:
         """Without line markers, clang no longer forgives in system headers the warnings that it counts as errors."""
-        if "clang" not in (await run([self.program, "--version"], env=self.call.env)).log:
+        if not self.is_clang:
             return []
-        with scratch_folder(files) as folder:
+        with scratch_folder(self.unmarked) as folder:
             argv = [self.program, *flat(options), "-w", "-fsyntax-only", "-fno-crash-diagnostics", "-ferror-limit=0"]
-            finished = await run(
-                [*argv, *files], folder, {**self.call.env, "LLVM_DISABLE_SYMBOLIZATION": "1"}, timeout=120
-            )
+            env = {**self.unit.call.env, "LLVM_DISABLE_SYMBOLIZATION": "1"}
+            finished = await run([*argv, *self.unmarked], folder, env, timeout=120)
         return [(f"-Wno-{name}",) for name in dict.fromkeys(_DEFAULT_ERROR.findall(finished.log))]
 
-    def _stored_name(self, path: Path) -> str:
-        """Files keep their places relative to the working folder; those outside it go below `outside/`."""
-        path, cwd = path.parent.resolve() / path.name if path.name != ".." else path.resolve(), self.call.cwd.resolve()
-        return str(path.relative_to(cwd)) if path.is_relative_to(cwd) else f"outside{path}"
 
-    def _moved(self, group: Group) -> Group:
-        """A search path or a forced include, as it is within the case."""
-        match = _PATH_OPTION.fullmatch(group[0])
-        if not match or match[1] == "-isystem" or group[0] == "-include-pch":
-            return group
-        return match[1], self._stored_name(self.call.cwd / (match[2] or group[-1]))
+def _self_contained(unit: Unit, options: list[Group]) -> list[Group]:
+    """Without the options that name the project's files, and with its folders named from anywhere."""
+    files = named_files(unit)
+    return Tree(unit, []).moved(group for group in options if named_path(unit, group) not in files)
 
 
-def _plain(name: str) -> str:
-    """A name that no tool takes for an option, and that diagnostics quote whole."""
-    return re.sub(r"^[-@]|[:\n]", "_", name)
+def _linked(call: Call, sources: list[_Source]) -> Frozen | None:
+    """A failure at link time, as with -flto, may need every input."""
+    groups = options_of(call)
+    if any(group in arguments.MODES for group in groups):
+        return None
+    files = {name: data for source in sources for name, data in source.unmarked.items()}
+    options, libraries = list[Group](), list[Group]()
+    for group in without(groups, arguments.PREPROCESSOR, arguments.LANGUAGE):
+        path = Path(os.path.abspath(call.cwd / group[0]))
+        if not arguments.LINKER.match(group[0]):
+            options += [] if is_input(group) else [group]
+        elif is_input(group) and path.is_file() and not is_system(path, call):
+            files[plain_name(f"{len(files)}-{path.name}")] = path.read_bytes()
+        else:
+            libraries.append(group)
+    if not files:
+        return None
+    main = sources[0].unit.source if sources else next(group[0] for group in groups if is_input(group))
+    return Frozen(files, (Step((call.argv[0], *flat(options), *files, *flat(libraries))),), main)

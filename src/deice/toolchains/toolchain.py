@@ -1,11 +1,18 @@
 """What deice knows about one compiler, as a record of optional parts."""
 
+import os
 import re
+import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from deice.model import Case, Files, Step
+
+_SYSTEM = re.compile(
+    r"/(?:usr/(?:local/|[\w-]+-(?:gnu|eabi|mingw)\w*/)?(?:include|lib\w*)|lib\w*|Library|Applications|nix/store)(?:/|$)"
+)
+_PARTS = ("include", "lib", "lib64")
 
 
 @dataclass(frozen=True)
@@ -82,3 +89,18 @@ class Toolchain:
     stages: Callable[[Case], Awaitable[list[Stage]]] | None = None
     # The case with the headers that it still includes written out, the best form first.
     unfold: Callable[[Case], AsyncIterator[Case]] | None = None
+
+
+def is_system(path: Path, call: Call | None = None) -> bool:
+    """Whether a file came with the machine or the call's compiler, so that a case need not hold it."""
+    program = Path(os.path.realpath(shutil.which(call.argv[0]) or "/")) if call else Path("/")
+    for folder in (Path.cwd(), *([call.cwd] if call else [])):
+        if path.is_relative_to(folder) and not program.is_relative_to(folder) and len(folder.parts) > 2:
+            return False
+    is_compilers = program.parent.name == "bin" and any(path.is_relative_to(program.parents[1] / n) for n in _PARTS)
+    return is_compilers or bool(_SYSTEM.match(str(path)))
+
+
+def plain_name(name: str) -> str:
+    """A name that no tool takes for an option, that diagnostics quote whole, and that is text."""
+    return re.sub(r"^[-@]|[:\n\udc80-\udcff]", "_", name)

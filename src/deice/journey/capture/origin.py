@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from deice.model import Origin, Place
+from deice.toolchains.toolchain import is_system
 
 Package = tuple[str | None, str | None]
 """A name and a version."""
@@ -17,7 +18,6 @@ _VENDOR_FOLDER = re.compile(
     r"(?i)_?(?:vendor(?:ed|s)?|(?:third|3rd)[-_]?party|extern(?:als?)?|ext|deps|contrib|subprojects|node_modules)"
 )
 _VERSIONED_NAME = re.compile(r"(.+?)(?:[-_]v?(\d+(?:\.\d+)+[\w.+-]*?))?(?:-src)?")
-_SYSTEM_HEADER = re.compile(r"/(?:usr|opt|Library|Applications|nix)/(?:.*/)?include/")
 
 
 def origin_of(source: str, places: Sequence[Place], cwd: Path) -> Origin:
@@ -25,13 +25,9 @@ def origin_of(source: str, places: Sequence[Place], cwd: Path) -> Origin:
     top = Path.cwd()
     for place in places:
         path = Path(os.path.abspath(cwd / place.file))
-        if place.file == source or (os.path.isfile(path) and _is_users(path, top)):
+        if place.file == source or (os.path.isfile(path) and not is_system(path)):
             return _origin(place.file, path, place.line, top)
     return _origin(source, Path(os.path.abspath(cwd / source)), None, top)
-
-
-def _is_users(path: Path, top: Path) -> bool:
-    return (path.is_relative_to(top) and top != Path("/")) or not _SYSTEM_HEADER.match(str(path))
 
 
 def _origin(name: str, path: Path, line: int | None, top: Path) -> Origin:
