@@ -4,11 +4,13 @@ import os
 import subprocess
 
 import pytest
+import test_builds
 from support import CASES, deice, needs
-from test_builds import CLANG, CRASH, M68K, assert_outlives, capture, project, steps, write  # noqa: F401
+from test_builds import CLANG, CRASH, M68K, assert_outlives, capture, steps, write
 
 from deice.toolchains.c_arguments import expand_response_files
 
+project = test_builds.project
 pytestmark = needs(CLANG, "gcc-12")
 
 
@@ -138,9 +140,9 @@ def test_header_modules_come_with_their_map(project):
 )
 def test_named_modules_are_built_from_their_sources(project, program, build, use):
     files = {
-        "m/base.cppm": "export module base;\nexport constexpr int one = 1;\n",
+        "m/base.cppm": "export module base;\nexport enum Number { one = 1 };\n",
         "m/top.cppm": "export module top;\nexport import base;\n",
-        "a.cpp": 'import top;\nstatic_assert(one == 2, "is one");\n',
+        "a.cpp": 'import top;\nstatic_assert(Number::one == 2, "is one");\n',
     }
     write(project, files)
     for name in ("base", "top"):

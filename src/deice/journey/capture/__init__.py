@@ -10,12 +10,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from deice.journey.capture.command import UserCommand, Watching
-from deice.journey.capture.freeze import Captured, NotABug
+from deice.journey.capture.freeze import Captured, NotABug, Sighting
 from deice.journey.capture.saved import from_file
 from deice.journey.common import complete
+from deice.journey.intermittent import examine
 from deice.journey.script import repro_script
 from deice.journey.stages import failing_stage
-from deice.model import BadInput, Check, Findings, Options, Rate
+from deice.journey.wrong_result import capture_wrong_result
+from deice.model import BadInput, Check, Findings, Options, Origin, Rate
 from deice.store import CaseFolder, Command
 from deice.toolchains import Call, toolchain_of
 
@@ -46,8 +48,12 @@ def capture(
         folder = _checked(out, check)
         program = os.path.abspath(command[0]) if os.sep in command[0] else command[0]
         call, progress = Call([program, *command[1:]], Path.cwd()), (options or Options()).progress
-        captured = await UserCommand(call, check, watching or Watching(), progress).capture()
-        return await _store(captured, command, folder)
+        if check.kind == "wrong-result":
+            case, frozen, seen = await capture_wrong_result(call, check, options or Options())
+            captured = Captured(Sighting(call, case, seen), case, Origin(frozen.source), frozen.sources)
+        else:
+            captured = await UserCommand(call, check, watching or Watching(), progress).capture()
+        return await _store(captured, command, folder, options or Options())
 
     return complete(work())
 
@@ -61,9 +67,11 @@ def capture_from(
     """
 
     async def work() -> Findings:
+        if check.kind == "wrong-result":
+            raise BadInput("--wrong-result runs the program, so it needs your own command, not --from")
         folder = _checked(out, check)
         captured = await from_file(Path(file), check, options or Options())
-        return await _store(captured, captured.sighting.call.argv, folder)
+        return await _store(captured, captured.sighting.call.argv, folder, options or Options())
 
     return complete(work())
 
@@ -83,16 +91,17 @@ def _checked(out: Path | str | None, check: Check) -> Path:
     return folder
 
 
-async def _store(captured: Captured, command: Sequence[str], folder: Path) -> Findings:
+async def _store(captured: Captured, command: Sequence[str], folder: Path, options: Options) -> Findings:
     case, sighting = captured.case, captured.sighting
     toolchain = toolchain_of(case.compiler)
     stage, written_by = await failing_stage(case)
     origin = replace(captured.origin, file=captured.origin.file and _text(captured.origin.file))
     findings = Findings(None, case.failure, origin, Rate(1, sighting.runs), stage=stage, written_by=written_by)
+    case, findings, extras = await examine(case, findings, options)
     env = {name: os.environ[name] for name in toolchain.variables if name in os.environ}
     originals = {**captured.sources, "log.txt": sighting.trial.log.encode()}
     return CaseFolder.create(
-        folder, case, Command(tuple(map(_text, command)), env), findings, originals, repro_script(case)
+        folder, case, Command(tuple(map(_text, command)), env), findings, originals, {**repro_script(case), **extras}
     ).findings
 
 

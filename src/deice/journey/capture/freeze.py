@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from deice.journey.capture.calls import named_files
 from deice.journey.capture.origin import origin_of
 from deice.journey.common import tail, until_it_fails
+from deice.journey.intermittent import shows_again
 from deice.logs import same_bug
 from deice.model import BadInput, Case, Failure, Files, NothingToDo, Origin, Progress, Trial, Verdict
 from deice.oracles import LocalOracle, judge
@@ -81,7 +82,7 @@ async def freeze(sighting: Sighting, progress: Progress) -> Captured:
         case = replace(probe, files=frozen.files, steps=tuple(replace(s, env=env | s.env) for s in frozen.steps))
         if probe.check.verify:
             case = replace(case, check=replace(probe.check, verify=toolchain.verify(case.steps[-1].argv)))
-        trial, _ = await until_it_fails(lambda: oracle(case))  # noqa: B023
+        trial = await shows_again(oracle, case, sighting.runs)
         if _is_alike(trial, sighting):
             origin = origin_of(frozen.source, sighting.trial.clues.places, call.cwd)
             return Captured(sighting, replace(case, failure=trial.failure), origin, frozen.sources)
