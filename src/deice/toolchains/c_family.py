@@ -9,6 +9,7 @@ from deice.model import Case, Step
 from deice.toolchains import c_arguments as arguments
 from deice.toolchains.c_arguments import flat, grouped, is_input, without
 from deice.toolchains.c_freeze import freeze
+from deice.toolchains.llvm_front_ends import from_clang
 from deice.toolchains.toolchain import Call, Toolchain
 
 _QUIET = {
@@ -85,6 +86,7 @@ CLANG = Toolchain(
     front_end=_front_end,
     flags=_flags,
     hint=lambda call: _hint("clang", call),
+    lower=from_clang,
 )
 GCC = Toolchain(
     name="gcc",
@@ -97,5 +99,6 @@ GCC = Toolchain(
     front_end=_front_end,
     flags=_flags,
     hint=lambda call: _hint("gcc", call),
+    verifier_flags=("-fchecking",),
 )
 TOOLCHAINS = (CLANG, GCC)

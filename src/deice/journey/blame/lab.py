@@ -1,0 +1,116 @@
+"""Experiments on a case: a changed copy goes in, and one of four marks comes out."""
+
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from deice.bisection import Mark
+from deice.journey.checks import one_run, oracle_for
+from deice.journey.verify import with_verifiers
+from deice.logs import same_bug
+from deice.model import Case, Failure, Progress, Trial, Verdict
+from deice.oracles import LocalOracle
+from deice.oracles.odds import runs_to_show
+from deice.oracles.repeats import Tally
+from deice.process import scratch_folder
+from deice.toolchains import toolchain_of
+from deice.toolchains.lowering import MOST_SECONDS, NO_SYMBOLS
+
+SHORTEST_HANG = 0.5
+ORIGINAL_CONFIDENCE = 0.95  # On top of what the small file has shown.
+
+
+@dataclass(frozen=True)
+class Change:
+    """Arguments to put in place of `remove`, or at the end of a command that lacks those."""
+
+    add: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+
+    def on(self, case: Case) -> Case:
+        argv, width = case.steps[-1].argv, len(self.remove)
+        at = next((i for i in range(1, len(argv)) if width and argv[i : i + width] == self.remove), len(argv))
+        return case.with_argv(*argv[:at], *self.add, *argv[at + width :])
+
+    def __str__(self) -> str:
+        add, remove = shlex.join(self.add), shlex.join(self.remove)
+        return f"replace {remove} with {add}" if add and remove else f"add {add}" if add else f"remove {remove}"
+
+
+def adding(case: Case, *words: str) -> Case:
+    return Change(words).on(case)
+
+
+def flags_of(case: Case, pattern: str = "") -> list[tuple[str, ...]]:
+    """The options of the failing step, each with its value, that start with a match for `pattern`."""
+    argv = case.steps[-1].argv
+    groups = (tuple(argv[index] for index in group) for group in toolchain_of(case.compiler).flags(case))
+    return [group for group in groups if re.match(pattern, " ".join(group))]
+
+
+def is_alike(known: Failure, seen: Failure) -> bool:
+    """A hang or a wrong result has no message, and where it is sampled differs from build to build."""
+    return known.kind == seen.kind if known.kind in ("hang", "wrong-code") else same_bug(known, seen)
+
+
+def mark_of(case: Case, trial: Trial) -> Mark:
+    """A compiler that rejects the flags or the input says nothing about the bug."""
+    if trial.verdict is Verdict.DIFFERENT:
+        return Mark.BAD if case.failure and trial.failure and is_alike(case.failure, trial.failure) else Mark.DIFFERENT
+    return {Verdict.SAME: Mark.BAD, Verdict.PASS: Mark.GOOD}.get(trial.verdict, Mark.UNTESTABLE)
+
+
+class Lab:
+    def __init__(self, case: Case, progress: Progress) -> None:
+        self.progress = progress
+        self.test = oracle_for(case, progress)
+        self.shortened: Callable[[Case], Case] = lambda case: case  # To the part in which the failure lies.
+        self._tally = Tally(one_run(case, progress))
+
+    async def mark(self, case: Case) -> Mark:
+        return mark_of(case, await self.test(case))
+
+    async def fails(self, case: Case) -> bool:
+        return await self.mark(case) is Mark.BAD
+
+    async def verified(self, case: Case) -> Trial:
+        """A case passes only if the compiler's own verifiers find nothing either."""
+        trial = await self.test(case)
+        return (trial.verdict is Verdict.PASS and await with_verifiers(case, self.test)) or trial
+
+    async def on_original(self, case: Case) -> Trial:
+        """A large file is costly to repeat, so for an intermittent failure it is compiled whole only once."""
+        if case.check.rate >= 1:
+            return await self.verified(case)
+        runs = runs_to_show(case.check.rate, ORIGINAL_CONFIDENCE)
+        trial = await self._tally.until_it_fails(self.shortened(case), runs)
+        return await self._tally.until_it_fails(case, 1) if trial.verdict is Verdict.PASS else trial
+
+    async def is_cured(self, case: Case) -> bool:
+        return (await self.verified(case)).verdict is Verdict.PASS
+
+    async def builds_original(self, case: Case) -> bool:
+        return (await self.on_original(case)).verdict is Verdict.PASS
+
+    async def quickened(self, case: Case) -> Case:
+        """The case with no symboliser and less patience for a hang, for the many runs of one compiler."""
+        step, front_end = case.steps[-1], toolchain_of(case.compiler).front_end
+        if case.check.kind == "hang" and front_end:
+            seconds = max(SHORTEST_HANG, 5 * (await self.test(front_end(case))).seconds)
+            return replace(case, check=replace(case.check, seconds=min(case.check.seconds, seconds)))
+        quick = case.with_last_step(replace(step, env=step.env | NO_SYMBOLS))
+        if case.check.kind != "crash":
+            return quick
+        failure = (await self.test(replace(quick, failure=None))).failure
+        is_telling = failure and case.failure and (failure.signature or not case.failure.signature)
+        return replace(quick, failure=failure) if is_telling else case
+
+    async def output(self, case: Case, written: str = "") -> tuple[str, dict[str, str]]:
+        """What the steps print, and the files that they write whose paths match the glob `written`."""
+        with scratch_folder(case.files) as folder:
+            finished = await LocalOracle(self.progress).run_steps(case, folder, MOST_SECONDS)
+            paths = sorted(folder.glob(written)) if written else []
+            return finished.log, {path.name: path.read_text(errors="replace") for path in paths}

@@ -1,0 +1,77 @@
+"""A workaround as the line to paste into the build system that was captured."""
+
+import json
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from deice.journey.blame.lab import Change
+from deice.model import Compiler
+
+_SYSTEMS = {"gmake": "make", "ninja": "cmake", "ctest": "cmake", "bazelisk": "bazel"}
+# By language: make's variables for the compiler and its flags, and CMake's and Meson's names for the language.
+_C = "CC", "CFLAGS", "C", "c"
+_CPP = "CXX", "CXXFLAGS", "CXX", "cpp"
+_LANGUAGES = {"nvcc": ("NVCC", "NVCCFLAGS", "CUDA", "cuda"), "swift": ("SWIFTC", "SWIFTFLAGS", "Swift", "swift")}
+
+
+@dataclass(frozen=True)
+class Build:
+    """What the user ran, and the source file and the package that failed in it."""
+
+    command: tuple[str, ...]
+    toolchain: str
+    source: str
+    package: str | None
+
+    @property
+    def _system(self) -> str:
+        name = Path(self.command[0]).name
+        is_swiftpm = name == "swift" and self.command[1:2] in (("build",), ("test",), ("run",))
+        return "swiftpm" if is_swiftpm else _SYSTEMS.get(name, name)
+
+    @property
+    def _names(self) -> tuple[str, str, str, str]:
+        return _LANGUAGES.get(self.toolchain, _C if self.source.endswith(".c") else _CPP)
+
+    def line(self, change: Change) -> str:
+        """Only added flags have a line: where a flag that must go was set, only the user knows. A later -O wins."""
+        if self.toolchain == "xla" and change.add:
+            return "set XLA_FLAGS=" + shlex.quote(" ".join(word.replace("--flag=", "--") for word in change.add))
+        paste = self._adding(change.add) if change.add else None
+        return f"{change}; {paste}" if paste else str(change)
+
+    def _adding(self, flags: tuple[str, ...]) -> str | None:
+        _, variable, _, language = self._names
+        target = Path(self.source).stem.replace("$", "$$").replace(" ", "\\ ") + ".o"
+        source, listed, joined = json.dumps(self.source).replace("$", "\\$"), json.dumps(flags), shlex.join(flags)
+        passed_on = shlex.join(word for flag in flags for word in ("-Xswiftc", flag))
+        level = flags[0].partition("-Copt-level=")[2]
+        profile = f"profile.{'release' if {'--release', '-r'} & set(self.command) else 'dev'}"
+        package = f".package.{json.dumps(self.package)}" if self.package else ""
+        return {
+            "make": f"in the Makefile: {target} %/{target}: {variable} += {joined}",
+            "cmake": f"in CMakeLists.txt: set_property(SOURCE {source} APPEND PROPERTY COMPILE_OPTIONS {joined})",
+            "meson": f"in the target in meson.build: {language}_args: {list(flags)}",
+            "bazel": f"in the target in BUILD: copts = {listed}",
+            "swiftpm": f"run: {shlex.join(self.command)} {passed_on}",
+            "cargo": f"in Cargo.toml: [{profile}{package}] opt-level = {level}"
+            if level
+            else f"run: RUSTFLAGS={shlex.quote(' '.join(flags))} {shlex.join(self.command)}",
+        }.get(self._system)
+
+    def using(self, compiler: Compiler) -> str:
+        variable, _, language, _ = self._names
+        path, command = shlex.quote(compiler.path), shlex.join(self.command)
+        if compiler.toolchain == "xla":
+            return (
+                f"use jaxlib {compiler.version}; run: pip install 'jax<={compiler.version}' jaxlib=={compiler.version}"
+            )
+        paste = {
+            "make": f"run: {command} {variable}={path}",
+            "cmake": f"configure a fresh folder with -DCMAKE_{language}_COMPILER={path}",
+            "meson": f"set up a fresh folder with {variable}={path}",
+            "swiftpm": f"run: {shlex.join([str(Path(compiler.path).with_name('swift')), *self.command[1:]])}",
+            "cargo": f"run: RUSTC={path} {command}",
+        }.get(self._system if compiler.toolchain == self.toolchain else "")
+        return f"use {compiler.toolchain} {compiler.version}" + (f"; {paste}" if paste else f" ({compiler.path})")

@@ -1,0 +1,181 @@
+"""Which versions have the bug. Only those that were run are reported."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from deice import fetch
+from deice.bisection import Mark, find_edge
+from deice.fetch import version_key
+from deice.journey.blame.compilers import (
+    FETCHED_AS,
+    compiler_named,
+    lacks_assertions,
+    local_compilers,
+    with_compiler,
+)
+from deice.journey.blame.conclusion import age, conclusion, is_fork
+from deice.journey.blame.lab import Lab, mark_of
+from deice.model import BadInput, Case, Compiler, Trial, Untestable, Versions
+
+UNCLEAR_FETCHES = 2  # How many more to fetch among versions that cannot be tested.
+CHEAP_SECONDS = 0.5  # An original that takes less is tried on every good version, and not only at the edges.
+_VERSION = r"\d+(?:\.\w+)*"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Either `items` to try, or a range to search, which is limited to this machine unless `fetches`."""
+
+    items: tuple[str, ...] = ()
+    fetches: bool = False
+    low: tuple[int, ...] = ()
+    high: str = ""
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Spec":
+        if text is None or text == "all":
+            return cls(fetches=text == "all")
+        if ends := re.fullmatch(rf"({_VERSION})?\.\.({_VERSION})?", text):
+            spec = cls(fetches=True, low=version_key(ends[1] or ""), high=ends[2] or "")
+            if not spec.holds(ends[1] or "0"):
+                raise BadInput(f"--versions {text}: the older version comes first")
+            return spec
+        if not (items := tuple(filter(None, map(str.strip, text.split(","))))):
+            raise BadInput("--versions takes `all`, a range such as 12..14, or a list of versions or paths")
+        return cls(items)
+
+    def holds(self, version: str) -> bool:
+        """A range that ends at 14 includes 14.2."""
+        key = version_key(version)
+        return self.low <= key and (not self.high or key <= version_key(self.high) or _starts(version, self.high))
+
+
+def _starts(version: str, prefix: str) -> bool:
+    return f"{version}.".startswith(f"{prefix}.")
+
+
+class Survey:
+    """The marks of the versions tried so far, which can be read whenever the search is stopped."""
+
+    def __init__(self, lab: Lab, small: Case, original: Case) -> None:
+        assert small.compiler
+        self.lab, self.small, self.original, self.known = lab, small, original, small.compiler
+        self.source = FETCHED_AS.get(self.known.toolchain, ("", ""))[0]
+        self.marks = {self.known: Mark.BAD}
+        self.builds_original: list[Compiler] = []
+        self._reasons: dict[Compiler | str, str] = {}
+        self._on_original: set[Compiler] = set()
+        self._original_seconds = float("inf")
+
+    async def search(self, spec: Spec) -> None:
+        local = await local_compilers(self.known.toolchain, self.known)
+        for item in spec.items:
+            await self._try_item(item, local)
+        for compiler in () if spec.items else local:
+            if spec.holds(compiler.version):
+                await self._try(compiler)
+        releases = [version for version in await self._releases() if spec.holds(version)] if spec.fetches else []
+        here = version_key(self.known.version)
+        older = [version for version in reversed(releases) if version_key(version) < here]
+        newer = [version for version in releases if version_key(version) > here]
+        while True:
+            for side in (older, newer):
+                await find_edge([self.known.version, *side], self._try_release, outward=True, patience=UNCLEAR_FETCHES)
+            for version in newer[-1:]:  # The bug may have come back.
+                await self._try_release(version)
+            if not (unsure := self._unsure()):
+                return
+            await self._try_original(unsure[0])
+
+    async def _releases(self) -> list[str]:
+        try:
+            if not self.source:
+                raise Untestable("deice knows of nowhere to fetch them from")
+            return await fetch.releases(self.source)
+        except Untestable as error:
+            self._reasons[f"the releases of {self.source or self.known.toolchain} that are not here"] = str(error)
+            return []
+
+    async def _try_item(self, item: str, local: list[Compiler]) -> None:
+        if not re.fullmatch(_VERSION, item):
+            try:
+                await self._try(await compiler_named(item, self.known.toolchain, self.lab.progress))
+            except Untestable as error:
+                self._reasons[item] = str(error)
+        elif matching := [compiler for compiler in [self.known, *local] if _starts(compiler.version, item)]:
+            for compiler in matching:
+                await self._try(compiler)
+        elif releases := [version for version in await self._releases() if _starts(version, item)]:
+            await self._try_release(item if item in releases else releases[-1])
+        else:
+            self._reasons[item] = "it is not on this machine, and no such release was found"
+
+    async def _try_release(self, version: str) -> Mark:
+        for compiler, mark in self.marks.items():
+            if version_key(compiler.version) == version_key(version) and not is_fork(compiler):
+                return mark
+        if (wanted := f"{self.source}@{version}") not in self._reasons:
+            try:
+                compiler = await compiler_named(wanted, self.known.toolchain, self.lab.progress)
+                return await self._try(replace(compiler, version=version))
+            except Untestable as error:
+                self._reasons[wanted] = str(error)
+        return Mark.UNTESTABLE
+
+    async def _try(self, compiler: Compiler) -> Mark:
+        if compiler not in self.marks:
+            self.lab.progress.step(f"Trying {compiler.toolchain} {compiler.version}")
+            self.marks[compiler], _ = await self._mark(self.small, compiler)
+            if self.marks[compiler] in (Mark.DIFFERENT, Mark.UNTESTABLE):  # Reducing may be to blame for that.
+                await self._try_original(compiler)
+        return self.marks[compiler]
+
+    async def _try_original(self, compiler: Compiler) -> None:
+        self._on_original.add(compiler)
+        mark, trial = await self._mark(self.original, compiler)
+        before = self.marks[compiler]
+        if mark is Mark.GOOD:
+            self._original_seconds = trial.seconds
+            self.builds_original.append(compiler)
+        if mark is not Mark.UNTESTABLE:
+            self._reasons.pop(compiler, None)
+            self.marks[compiler] = before if (mark, before) == (Mark.GOOD, Mark.DIFFERENT) else mark
+        elif before is Mark.GOOD and Path(self.original.main).suffix == ".ii":  # It holds another version's library.
+            self._reasons[compiler] = "good on the small file, but it cannot compile the preprocessed original"
+        elif before is Mark.GOOD:
+            self.marks[compiler] = mark
+
+    async def _mark(self, case: Case, compiler: Compiler) -> tuple[Mark, Trial]:
+        test = self.lab.on_original if case is self.original else self.lab.verified
+        trial = await test(with_compiler(case, compiler))
+        mark = mark_of(case, trial)
+        if mark is Mark.UNTESTABLE:
+            self._reasons[compiler] = trial.failure.message if trial.failure else trial.log.strip()[-200:]
+        is_assertion = case.failure and case.failure.kind == "assertion"
+        if mark is Mark.GOOD and is_assertion and await lacks_assertions(compiler, self.known):
+            mark, self._reasons[compiler] = Mark.UNTESTABLE, "it was built without assertions"
+        return mark, trial
+
+    def _unsure(self) -> list[Compiler]:
+        """The good versions that are still to be tried on the original, since the small file may pass by luck."""
+        clear = [one for one in sorted(self.marks, key=age) if self.marks[one] in (Mark.GOOD, Mark.BAD)]
+        line = [one for one in clear if one == self.known or not is_fork(one)]
+        bad = [index for index, one in enumerate(line) if self.marks[one] is Mark.BAD]
+        edges = [one for index, one in enumerate(line) if index - 1 in bad or index + 1 in bad]
+        wanted = edges + clear if self._original_seconds < CHEAP_SECONDS or len(line) == 1 else edges
+        return [one for one in wanted if self.marks[one] is Mark.GOOD and one not in self._on_original]
+
+    def findings(self) -> tuple[Versions, str, tuple[str, ...]]:
+        """The versions by mark, what follows from them, and why some could not be tried."""
+        distinct = {(one.banner, mark): one for one, mark in reversed(self.marks.items())}
+        marks = {one: self.marks[one] for one in sorted(distinct.values(), key=age)}
+        twins = Counter(one.version for one in marks)
+        labels = {one: one.version + f" ({one.path})" * (twins[one.version] > 1) for one in marks}
+        versions = Versions(**{mark.value: tuple(labels[one] for one in marks if marks[one] is mark) for mark in Mark})
+        named = {key if isinstance(key, str) else labels.get(key): reason for key, reason in self._reasons.items()}
+        reasons = tuple(f"{name}: {reason}" for name, reason in named.items() if name)
+        return versions, conclusion(self.known, marks, labels), reasons
