@@ -22,12 +22,14 @@ _SECRETS = [
         r"://([^\s/:@\"']+:[^\s/@\"']+)@",
         r"(?:Bearer|Authorization: (?:Basic|token)) ([\w.~+/=-]{12,})",
         rf"{_SECRET_NAME}[\"']?(?:\[\d*\])?(?:\s*:\s*&?\w+)?\s*[=: ]\s*\\?\"([^\s\"\\]{{6,}})\\?\"",
+        rf"(?<!\S)--[\w-]{{0,60}}?{_SECRET_NAME} '?([^\s'-][^\s']{{5,}})",
         rf"(?:-D|--|\b(?=[A-Z_\d]+=))[\w-]{{0,60}}?{_SECRET_NAME}=['\\\"]*(?!\d+\b)([^\s'\"\\;]{{6,}})",
     )
 ]
 _SECRET_VARIABLE = re.compile(rf"{_SECRET_NAME}|(?i:_(?:key|pat|pass|auth)$)")
 _SECRET_OPTION = re.compile(rf"--?[\w-]*{_SECRET_NAME}")
-_ANY_HOME = r"(?<![\w.])(?:/home|/Users)/\w[\w.-]*|(?<=-[IL])(?:/home|/Users)/\w[\w.-]*|\b[A-Z]:\\+Users\\+[^\\\r\n\"]+"
+_PATH_START = r"(?:(?<![\w.])|(?<=-[BFIL])|(?<=-isystem)|(?<=\\[nt]))"
+_ANY_HOME = rf"{_PATH_START}(?:/home|/Users)/\w[\w.-]*|\b[A-Z]:\\+Users\\+[^\\\r\n\"]+"
 # These name nobody, and they are also words of compilers and of their paths.
 _ANONYMOUS = frozenset(
     "root user host home admin guest nobody runner build builder builds dev test tests main src tmp usr var opt bin "
@@ -49,7 +51,7 @@ class Privacy:
 
     def __init__(self) -> None:
         home, host = str(Path.home()), socket.gethostname()
-        self.homes = {folder for folder in (home, os.path.realpath(home)) if folder != "/"}
+        homes = {folder for folder in (home, os.path.realpath(home)) if folder != "/"}
         users = {getpass.getuser(), os.environ.get("USER", ""), Path(home).name}
         hosts = {host, host.partition(".")[0], os.environ.get("HOSTNAME", "")}
         secrets = {
@@ -59,7 +61,7 @@ class Privacy:
         }
         self._secrets = re.compile(_either(secrets, re.escape))
         self._places = re.compile(
-            rf"(?P<home>(?:(?<![\w.])|(?<=-[IL])|(?<=-isystem))(?:{_either(self.homes, re.escape)})(?![\w.-])|{_ANY_HOME})"
+            rf"(?P<home>{_PATH_START}(?:{_either(homes, re.escape)})(?![\w-]|\.\w)|{_ANY_HOME})"
             f"|(?P<host>{_either(_telling(hosts), _name_pattern)})|(?P<user>{_either(_telling(users), _name_pattern)})"
         )
 

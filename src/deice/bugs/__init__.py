@@ -1,0 +1,1 @@
+"""Known bugs: their database, re-testing them, and keeping their issues on GitHub true."""
