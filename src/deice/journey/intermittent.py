@@ -10,7 +10,7 @@ from deice.journey.checks import one_run
 from deice.journey.common import until_it_fails
 from deice.journey.hang import with_place
 from deice.journey.variation import find_variation
-from deice.model import Case, Failure, Files, Findings, Options, Oracle, Progress, Rate, Step, Trial, Verdict
+from deice.model import Case, Failure, Files, Findings, Options, Oracle, Progress, Rate, Trial, Verdict
 from deice.oracles import cached
 from deice.oracles.odds import NEARLY_ALWAYS, runs_for, runs_to_show, share
 from deice.oracles.repeats import Tally, Unsteady, Watchful
@@ -50,8 +50,7 @@ async def examine(case: Case, findings: Findings, options: Options) -> tuple[Cas
     rate = Rate(findings.rate.failures + measured.failures, findings.rate.runs + measured.runs)
     _tell(progress, rate)
     case = with_rate(case, share(rate))
-    variation, files = await find_variation(case, progress)
-    return case, replace(findings, rate=rate, variation=variation), files
+    return case, *await find_variation(case, replace(findings, rate=rate), progress)
 
 
 def _steadiers() -> Iterator[tuple[str, tuple[str, ...], dict[str, str]]]:
@@ -67,7 +66,7 @@ def _steadiers() -> Iterator[tuple[str, tuple[str, ...], dict[str, str]]]:
 
 
 def _under(case: Case, prefix: tuple[str, ...], env: dict[str, str], failure: Failure | None) -> Case:
-    steps = tuple(Step((*prefix, *step.argv), step.env | env, step.stdin) for step in case.steps)
+    steps = tuple(replace(step, argv=(*prefix, *step.argv), env=step.env | env, server=()) for step in case.steps)
     return replace(case, steps=steps, failure=failure)
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from deice.bisection import minimal_subset
 from deice.journey.checks import one_run
 from deice.journey.common import complete, tail, time_limit
+from deice.journey.flags import with_fewest_flags
 from deice.journey.intermittent import Repetition, with_rate
 from deice.journey.judges import Tests, compiler_tests, wrong_result_tests
 from deice.journey.script import command_line, repro_script
@@ -146,7 +146,7 @@ class _Reduction:
 
     async def _drop_flags(self, tests: Tests) -> None:
         for oracle in (tests.hasty, tests.confirm):
-            fewest = await _with_fewest_flags(self.case, oracle)
+            fewest = await with_fewest_flags(self.case, oracle)
             if fewest == self.case or await self._take_first([fewest], tests.confirm):
                 return
 
@@ -161,18 +161,3 @@ class _Reduction:
             flags=tuple(" ".join(argv[i] for i in group) for group in toolchain_of(case.compiler).flags(case)),
         )
         self.folder.save(reduced=stored, findings=findings, extras=repro_script(stored))
-
-
-async def _with_fewest_flags(case: Case, oracle: Oracle) -> Case:
-    """A flag that a named reference has too stays, since it may decide what the program means."""
-    argv, shared = case.steps[-1].argv, {word for step in case.check.reference for word in step.argv}
-    groups = [group for group in toolchain_of(case.compiler).flags(case) if argv[group[0]] not in shared]
-
-    def keeping(kept: list[list[int]]) -> Case:
-        gone = set[int]().union(*groups).difference(*kept)
-        return case.with_argv(*(word for index, word in enumerate(argv) if index not in gone))
-
-    async def still_fails(kept: list[list[int]]) -> bool:
-        return (await oracle(keeping(kept))).same
-
-    return keeping(await minimal_subset(groups, still_fails))

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from deice.journey.stages import run_stages
-from deice.model import Case, Files, Progress, Verdict
+from deice.model import Case, Files, Findings, Progress, Verdict
 from deice.model.findings import Variation
 from deice.oracles import judge
 from deice.oracles.odds import runs_for, runs_to_show
@@ -84,10 +86,10 @@ async def _stages_of(case: Case) -> list[Stage]:
     return [*earlier, Stage(toolchain.stage(case), case.steps[-1])]
 
 
-async def find_variation(case: Case, progress: Progress) -> tuple[Variation | None, Files]:
+async def find_variation(case: Case, findings: Findings, progress: Progress) -> tuple[Findings, Files]:
     """Where the runs of an intermittent failure part, and files that show it: both runs' inputs, and their diff."""
     if case.check.kind not in ("crash", "match") or case.check.verify:
-        return None, {}
+        return findings, {}
     progress.step("Looking for the stage that varies")
     stages, rate = await _stages_of(case), case.check.rate
     failing, passing = None, list[_Run]()
@@ -103,7 +105,7 @@ async def find_variation(case: Case, progress: Progress) -> tuple[Variation | No
                 break
         if not (failing and passing):
             progress.note("Run stage by stage, it did not both pass and fail, so the stage that varies is not known.")
-            return None, {}
+            return findings, {}
         last = len(failing.written) - 1
         varying = _first_to_vary(failing, passing)
         # A difference is the cause only if the failing stage always fails on those inputs.
@@ -126,4 +128,4 @@ async def find_variation(case: Case, progress: Progress) -> tuple[Variation | No
         for side, files in (("passing", good), ("failing", bad))
         for file, data in files.items()
     }
-    return variation, {**kept, DIFF: _diff(good, bad)}
+    return replace(findings, stage=name, variation=variation), {**kept, DIFF: _diff(good, bad)}

@@ -24,6 +24,7 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True):
     env: dict[str, str] = {}
     stdin: str | None = None
     server: tuple[str, ...] = ()
+    confined: bool = False  # It runs its input, as a REPL does, so it may write only in its folder.
 
 
 class Check(msgspec.Struct, frozen=True, omit_defaults=True):

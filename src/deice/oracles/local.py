@@ -63,6 +63,7 @@ class LocalOracle:
                     timeout=timeout,
                     memory=self.memory,
                     patience=patience,
+                    confined=step.confined,
                 )
             seconds += finished.seconds
             if finished.status != 0:
