@@ -1,10 +1,11 @@
 """Real compiler bugs in a few lines, for the tests of reports and of known bugs."""
 
 from msgspec.structs import replace
-from support import deice
+from support import deice, script
 
-from deice.model import Reduced
-from deice.store import CaseFolder
+from deice.journey.script import repro_script
+from deice.model import Case, Check, Failure, Findings, Reduced, Step
+from deice.store import CaseFolder, Command
 
 # g++ 12's vectoriser; g++ 11 compiles it.
 GATHER = """struct Spring { int first, second; };
@@ -39,3 +40,11 @@ def captured(folder, name, source, command, *options, **keywords):
         files = tuple(f"reduced/{name}" for name in stored.reduced().files)
         stored.save(findings=replace(stored.findings, reduced=Reduced(files, len(source.split()), True)))
     return case
+
+
+def staged(folder, name, source, behaviour="kill -SEGV $$"):
+    """A case of a bare segfault in `folder`/tool, a script that stands in for a compiler."""
+    step, failure = Step((str(script(folder / "tool", behaviour)), name)), Failure("unknown", "signal", True, "SIGSEGV")
+    case = Case({name: source.encode()}, (step,), Check("crash"), failure)
+    findings = Findings(failure=failure)
+    return CaseFolder.create(folder / f"case-{name}", case, Command(step.argv), findings, {}, repro_script(case)).path

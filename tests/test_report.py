@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
-from small_bugs import GATHER, GATHER_COMMAND, MASK, MASK_FLAGS, ROTATE, captured
+from small_bugs import GATHER, GATHER_COMMAND, MASK, MASK_FLAGS, ROTATE, captured, staged
 from support import deice, needs, script
 
 from deice.journey.report import report
@@ -88,8 +88,7 @@ def test_nothing_private_is_shared_even_by_a_compiler_in_the_home_folder(tmp_pat
 
 
 def test_no_report_is_written_if_the_failure_needs_the_secret(tmp_path):
-    tool = script(tmp_path / "tool", 'grep -q ghp_ "$1" && kill -SEGV $$; exit 0')
-    case = captured(tmp_path, "input.txt", TOKEN, [tool])
+    case = staged(tmp_path, "input.txt", TOKEN, 'grep -q ghp_ "$1" && kill -SEGV $$; exit 0')
     with pytest.raises(BadInput, match="not safe to share"):
         report(case)
     assert not (case / "report.md").exists()
@@ -188,7 +187,7 @@ def test_a_dejagnu_test_of_wrong_code_checks_the_output(tmp_path):
 
 
 def test_an_unknown_tool_gets_a_shell_test(tmp_path):
-    case = captured(tmp_path, "it's here.txt", "text\n", [script(tmp_path / "tool", "kill -SEGV $$")])
+    case = staged(tmp_path, "it's here.txt", "text\n")
     report(case)
     [test] = (case / "regression").glob("*.sh")
     assert status(test) == 1
