@@ -1,24 +1,24 @@
 """From logs to answers: is this a compiler bug, which one, where is it reported, and what comes next?"""
 
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from deice.logs import Upstream, read_diagnostics, upstream_of
-from deice.logs.accounts import described_failure, ordinary_error
-from deice.logs.advice import next_step
+from deice.logs import Upstream, upstream_of
+from deice.logs.accounts import bare_backtrace, described_failure, ordinary_error, own_errors
+from deice.logs.advice import Build, next_step, read_build
 from deice.logs.failures import failure_of
 from deice.logs.origin import origin_at, read_origin, read_phase
 from deice.logs.reports import Report, read_reports
 from deice.logs.scan import Scanned, scan
-from deice.logs.tools import toolchain_nearby
+from deice.logs.tools import toolchain_nearby, was_compiling
 from deice.model import BadInput, Failure, Origin
 
 MOST_FAILURES = 2000
+_LEADING_LINES = 25
 _LONGEST_EXCERPT = 200_000
 
 
@@ -66,47 +66,69 @@ def _read(path: str) -> Scanned:
 def _explain_log(path: str) -> list[Explanation]:
     text, is_partial = _read(path)
     reports = read_reports(text)
-    found = list(_announced(path, text, reports[:MOST_FAILURES]))
+    found = _announced(path, text, reports[:MOST_FAILURES])
     # A crash of some other program is only worth telling when there is nothing else.
-    found = [one for one in found if one.failure.kind != "user-error"] or found or list(_unannounced(path, text))
+    if crashes := [one for one in found if one.failure.kind != "user-error"]:
+        found = crashes + _error_elsewhere(path, text, crashes)
+    found = found or list(_unannounced(path, text))
+    build = read_build(text) if found else Build()
     is_partial |= len(reports) > MOST_FAILURES
     notes = ("The log is too full of failures to read them all; split it to see the rest.",) if is_partial else ()
     return [
         replace(
             one,
             upstream=upstream_of(one.failure.toolchain, one.excerpt) if one.failure.compiler_bug else None,
-            next_step=next_step(one.failure, one.excerpt, text, path),
+            next_step=next_step(one.failure, one.excerpt, build, path),
             notes=one.notes + notes,
         )
         for one in found
     ]
 
 
-def _announced(path: str, text: str, reports: list[Report]) -> Iterator[Explanation]:
-    distinct: dict[str | Failure, list[tuple[Failure, Report]]] = {}
+def _announced(path: str, text: str, reports: list[Report]) -> list[Explanation]:
+    """One for each bug. Failures without a signature count as one only if they are alike and in one file."""
+    distinct: dict[object, Explanation] = {}
     for report in reports:
         failure = failure_of(report, toolchain=toolchain_nearby(report) or "unknown")
-        distinct.setdefault(failure.signature or failure, []).append((failure, report))
-    for repeats in distinct.values():
-        failure, report = repeats[0]
-        lead = report.context.split("\n")[-25:]
-        excerpt = ("\n".join(lead) + report.text[:_LONGEST_EXCERPT]).strip()
-        notes = []
-        if failure.toolchain == "unknown" and failure.kind in ("signal", "assertion"):
-            failure = Failure("unknown", "user-error", False, failure.message)
-            notes.append("A program crashed, but nothing in the log says that it was a compiler.")
-        elif failure.compiler_bug and (errors := read_diagnostics("\n".join(lead), most=1)) and errors[0].places:
-            notes.append(f"An error comes just before it, and fixing that may avoid it: {errors[0].message}")
-        if failure.toolchain == "spirv-val":
-            notes.append("The bug is in the tool that wrote this module, which the log may not name.")
-        notes = [note for note in notes if not re.search(r"avoid it: (?:unrecognizable insn|C1001|Internal)", note)]
-        origin = read_origin(report.text[:_LONGEST_EXCERPT], text[:1_000_000])
-        yield Explanation(path, failure, excerpt, origin, read_phase(excerpt), notes=tuple(notes), count=len(repeats))
+        key = failure.signature or (failure, read_origin(report.text[:_LONGEST_EXCERPT], "").file)
+        known = distinct.get(key)
+        distinct[key] = replace(known, count=known.count + 1) if known else _explain_report(path, text, report, failure)
+    return list(distinct.values())
+
+
+def _explain_report(path: str, text: str, report: Report, failure: Failure) -> Explanation:
+    own = report.text[:_LONGEST_EXCERPT]
+    excerpt = ("\n".join(report.context.split("\n")[-_LEADING_LINES:]) + own).strip()
+    origin = read_origin(own, text[:_LONGEST_EXCERPT])
+    notes = []
+    if failure.toolchain == "unknown" and failure.kind in ("signal", "assertion") and not was_compiling(report):
+        failure = Failure("unknown", "user-error", False, failure.message)
+        notes.append("A program crashed, but nothing in the log says that it was a compiler.")
+    if failure.toolchain == "spirv-val":
+        notes.append("The bug is in the tool that wrote this module, which the log may not name.")
+    if failure.compiler_bug and failure.kind != "verifier":
+        errors = [error for error in own_errors(report.context) if error.places[0].file == origin.file]
+        notes += [f"An error comes first, and fixing it may avoid the bug: {error.message}" for error in errors[:1]]
+    return Explanation(path, failure, excerpt, origin, read_phase(excerpt), notes=tuple(notes))
+
+
+def _error_elsewhere(path: str, text: str, crashes: list[Explanation]) -> list[Explanation]:
+    """The first ordinary error in a file that no crash is about."""
+    files = {crash.origin.file for crash in crashes}
+    messages = {crash.failure.message for crash in crashes}
+    for error in own_errors(text[:_LONGEST_EXCERPT]):
+        place = error.places[0]
+        if place.file not in files and not any(message in error.message for message in messages):
+            failure = Failure("unknown", "user-error", False, error.message)
+            return [Explanation(path, failure, error.message, origin_at(place.file, place.line, ""))]
+    return []
 
 
 def _unannounced(path: str, text: str) -> Iterator[Explanation]:
     excerpt = text[:_LONGEST_EXCERPT]
-    if failure := described_failure(excerpt):
+    if failure := bare_backtrace(excerpt):
+        yield Explanation(path, failure, excerpt, read_origin(excerpt, excerpt), read_phase(excerpt))
+    elif failure := described_failure(excerpt):
         note = "The text describes this but shows no crash, so the verdict rests on its words."
         yield Explanation(path, failure, excerpt, notes=(note,))
     elif found := ordinary_error(text):

@@ -3,12 +3,14 @@
 import re
 
 from deice.logs.diagnostics import read_diagnostics
+from deice.logs.frames import read_frames
+from deice.logs.identity import NO_MESSAGE, signed
 from deice.logs.text import first
-from deice.logs.tools import toolchain_mentioned
+from deice.logs.tools import toolchain_marked, toolchain_mentioned
 from deice.model import Diagnostic, Failure, Kind
 
 _NOW_AND_THEN = r"(?:intermittent|sporadic|non-?deterministic|flaky|random)(?:ly|ally)?"
-_INTERMITTENT = re.compile(
+INTERMITTENT = re.compile(
     rf"\b{_NOW_AND_THEN} (?:compil\w+ (?:error|failure)|fails? to compile)|fails? to compile {_NOW_AND_THEN}", re.I
 )
 _SYMPTOMS: tuple[tuple[Kind, str], ...] = (
@@ -19,6 +21,13 @@ _SYMPTOMS: tuple[tuple[Kind, str], ...] = (
 )
 _OTHER_ERROR = (
     r"(undefined reference to .*|Undefined symbols? .*|error LNK\d+.*|[^\s:]+: command not found|\w+Error: .*)"
+)
+# GCC's first words of an internal error, which a log that is cut short may end with.
+_BACK_END = re.compile(
+    r"unrecognizable insn|unable to find a register to spill|insn does not satisfy|could not split insn"
+)
+_OF_A_CRASH = re.compile(
+    r"\binsn\b|to spill|ompiler file|work around|repro here|Technical Support|^Compiling |MLIR pass"
 )
 _GENERATED = re.compile(r"cudafe1\.stub\.c$")
 
@@ -31,13 +40,29 @@ def _line_at(text: str, at: int) -> str:
 def described_failure(text: str) -> Failure | None:
     """A compiler bug that the text describes but does not show. It has no signature, as words are no evidence."""
     toolchain = toolchain_mentioned(text)
-    if match := _INTERMITTENT.search(text):  # The same input is either valid or not.
+    if match := INTERMITTENT.search(text):  # The same input is either valid or not.
         return Failure(toolchain or "unknown", "rejects-valid", True, _line_at(text, match.start()))
     if toolchain and not read_diagnostics(text, most=1):
         for kind, pattern in _SYMPTOMS:
             if match := re.search(pattern, text, re.I):
                 return Failure(toolchain, kind, True, _line_at(text, match.start()))
     return None
+
+
+def bare_backtrace(text: str) -> Failure | None:
+    """A compiler's frames, with no word of a crash. They have a signature only if they start at the top."""
+    frames = read_frames(text)
+    toolchain = toolchain_marked(" ".join(frames))
+    if not toolchain:
+        return None
+    failure = Failure(toolchain, "ice" if toolchain == "rustc" else "signal", True, NO_MESSAGE, frames)
+    return signed(failure) if re.search(r"^(?:\* )?(?:frame )?#?0:? ", text, re.M) else failure
+
+
+def own_errors(text: str) -> list[Diagnostic]:
+    """The errors that point at a place in the user's source, and are not part of a crash's report."""
+    errors = read_diagnostics(text)
+    return [error for error in errors if error.places and not _OF_A_CRASH.search(error.message)]
 
 
 def ordinary_error(text: str) -> tuple[Failure, Diagnostic] | None:
@@ -51,4 +76,6 @@ def ordinary_error(text: str) -> tuple[Failure, Diagnostic] | None:
     error = errors[0]
     if error.places and _GENERATED.search(error.places[0].file):
         return Failure("nvcc", "rejects-valid", True, error.message), error
+    if _BACK_END.match(error.message):
+        return Failure("gcc", "ice", True, error.message), error
     return Failure(toolchain_mentioned(text) or "unknown", "user-error", False, error.message), error

@@ -8,6 +8,8 @@ from deice.logs.reports import Report, Sighting
 from deice.logs.text import base_name, first, lines_after, lines_before, squeezed
 from deice.model import Kind
 
+_GCC_SIGNALS = r"Segmentation fault|Abort|Bus error|Floating point|.*(?:egment|Speicherzugriff|сегмент|段错误)"
+
 
 @dataclass
 class Cause:
@@ -26,12 +28,24 @@ def _next_line(report: Report, seen: Sighting, skip: str = "$") -> str:
 
 
 def _assertion(cause: Cause, report: Report, seen: Sighting) -> None:
-    cause.location = cause.location or first(r"(?<![\w.+-])([\w.+-]+\.\w+:\d+)[:\]]", seen.head)
+    is_wrapped = not seen.head.strip() and seen.phrase.needle == "Assertion "
+    head = " ".join(lines_before(report.log, seen.start, 3))[:1000] if is_wrapped else seen.head
+    cause.location = cause.location or first(r"(?<![\w.+-])([\w.+-]+\.\w+:\d+)[:\]]", head)
+    if seen.phrase.needle == "Non-OK-status: " and "tatus: " not in cause.message:
+        cause.detail = re.sub(r"[\d.]+", "", _next_line(report, seen))[:60]
     if seen.phrase.needle == "Check failed: ":  # The values that were compared belong to the input.
         cause.message = re.sub(r" \([^()]* vs\. .*", "", cause.message)
     if seen.phrase.toolchain == "xla" or seen.phrase.needle == "Check failed: ":
         condition = _condition(cause.message)
         cause.message, cause.detail = condition, " ".join(re.findall(r"\b[A-Z_]{7,}(?=:)", cause.message))
+
+
+def _assertion_box(cause: Cause, report: Report, seen: Sighting) -> None:
+    """The form of Windows' C library."""
+    text = "\n".join(lines_after(report.log, seen.end, 8))
+    cause.message = first(r"^Expression: (.*\S)", text) or cause.message
+    if match := re.search(r"^File: (.*?)(?:, |\n)Line:? (\d+)", text, re.M):
+        cause.location = f"{base_name(match[1])}:{match[2]}"
 
 
 def _condition(text: str) -> str:
@@ -50,7 +64,7 @@ def _condition(text: str) -> str:
 
 def _unreachable(cause: Cause, report: Report, seen: Sighting) -> None:
     said = squeezed("".join(lines_before(report.log, seen.start, 1)))
-    is_message = said and len(said) < 200 and not re.search(r"[%=]|^[\[$#^(]|\s-\w|:\d+", said)
+    is_message = said and len(said) < 200 and not re.search(r"[%=]|^[\[$#^(]|\s-\w|:\d+|generated\.$", said)
     cause.message = said if is_message else "UNREACHABLE executed"
 
 
@@ -72,14 +86,17 @@ def _broken_machine_code(cause: Cause, report: Report, seen: Sighting) -> None:
 def _broken_spirv(cause: Cause, report: Report, seen: Sighting) -> None:
     cause.detail = first(r"^(?:%\S+ = )?(OpExtInst \S+ \S+ \w+|Op\w+)", _next_line(report, seen)) or ""
     cause.detail = re.sub(r" %\S+", "", cause.detail)
-    cause.pass_ = first(r"Validation failed after pass (\S+)", report.text)
+    cause.pass_ = first(r"Validation failed after pass (\S+)", report.text[:5000])
 
 
 def _gcc(cause: Cause, report: Report, seen: Sighting) -> None:
-    cause.message = cause.message.removesuffix(" (SIGSEGV)")
-    cause.location = first(r"at (?:\S*/)?(\S+:\d+)$", cause.message)
+    if re.search(r"\bin \S*$|\bin \S+, (?:at? ?\S*)?$", cause.message) and not re.search(r":\d+$", cause.message):
+        whole = seen.rest["message"] + _next_line(report, seen)  # A terminal has wrapped the line.
+        whole = re.sub(r", ?at ?", ", at ", whole)
+        cause.message = whole if re.search(r", at \S+:\d+$", whole) else cause.message
+    cause.location = first(r"([\w.-]+\.(?:cc?|h|md|def):\d+)$", cause.message)
     context = report.context
-    cause.pass_ = next(reversed(re.findall(r"during \w+ pass: (\S+)", context[-600:])), None)
+    cause.pass_ = next(reversed(re.findall(r"during \w+ pass: (\S+)", context)), None)
     errors = list(re.finditer(r"error: (.*)", context))
     if re.match(r"['‘]?verify_\w+['’]? failed", cause.message):
         cause.kind, cause.detail = "verifier", errors[-1][1] if errors else ""
@@ -88,8 +105,10 @@ def _gcc(cause: Cause, report: Report, seen: Sighting) -> None:
         cause.detail = " ".join(_rtl_codes(pattern))
     elif cause.message.startswith("Illegal instruction"):  # GCC has no traps: it, or GMP, is built for another CPU.
         cause.kind = "environment"
-    elif re.match(r"Segmentation fault|Abort|Bus error|Floating point exception", cause.message):
+    elif re.match(_GCC_SIGNALS, cause.message):
         cause.kind = "signal"
+    elif "(program " in cause.message:  # Any other signal came from outside, in whatever language it is named.
+        cause.kind = "resource"
 
 
 def _rtl_codes(insn: str) -> list[str]:
@@ -105,7 +124,7 @@ def _rust_panic(cause: Cause, report: Report, seen: Sighting) -> None:
     else:
         return
     cause.message, cause.location = squeezed(message.partition("\n")[0]), f"{base_name(path)}:{line}"
-    cause.detail = _rust_source(path)
+    cause.detail = "" if cause.message.startswith("Box<") else _rust_source(path)
     if cause.message.startswith("Box<"):  # The compiler's own diagnostic has the real message.
         for other in report.sightings:
             if other.phrase.needle == "internal compiler error" and other.message != "unexpected panic":
@@ -151,6 +170,25 @@ def _edg(cause: Cause, report: Report, seen: Sighting) -> None:
 def _said_below(cause: Cause, report: Report, seen: Sighting) -> None:
     skip = r"\*\*\*|\| \*\*\*|module '.*' with|Please submit|Stack dump|#?\d+[. ]"
     cause.message = re.sub(r"^\| |^<unknown>:0: note: ", "", _next_line(report, seen, skip)) or cause.message
+    if rule := first(r"^SIL verification failed: (.*)", cause.message):
+        cause.kind, cause.message, cause.location = "verifier", rule, None
+
+
+def _dxil(cause: Cause, report: Report, seen: Sighting) -> None:
+    """The validator also finds mistakes in the source, and then it gives their place."""
+    said = _next_line(report, seen)
+    cause.kind = (
+        "user-error" if re.search(r":\d+:\d+:? error: |uninitialized|[Rr]oot [Ss]ignature", said) else "verifier"
+    )
+    cause.message = re.sub(r"^.*?error: ", "", said) or cause.message
+
+
+def _logged_fatal(cause: Cause, report: Report, seen: Sighting) -> None:
+    """Abseil's `LOG(FATAL)` gives its place and message on a line above."""
+    for line in lines_before(report.log, seen.start, 10):
+        if match := re.search(r"(?:^| )F[\d :.]* (?:\S*/)?([\w.]+:\d+)\] (.*)", line[:1000]):
+            cause.location, cause.message = match[1], squeezed(match[2])
+            return
 
 
 def _exception(cause: Cause, report: Report, seen: Sighting) -> None:
@@ -159,6 +197,9 @@ def _exception(cause: Cause, report: Report, seen: Sighting) -> None:
 
 _READERS: dict[str, Callable[[Cause, Report, Sighting], None]] = {
     "UNREACHABLE executed": _unreachable,
+    "Assertion failed!": _assertion_box,
+    "error: validation errors": _dxil,
+    "*** Check failure stack trace": _logged_fatal,
     "Broken module found": _broken_ir,
     "Broken function found": _broken_ir,
     "*** Bad machine code: ": _broken_machine_code,

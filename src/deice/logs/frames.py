@@ -10,7 +10,7 @@ _DEEPEST = 300
 _RECURSION = 240  # LLVM prints 256 frames at most.
 _FRAME = re.compile(
     r"\n[ \t]*(?:"
-    r"#\d+ +(?:0x[0-9a-fA-F]+|(?=[\w:]+ \())(?: in)? *(.*)"  # LLVM's symbolizer, gdb and the sanitizers
+    r"#(?P<number>\d{1,6}) +(?:0x[0-9a-fA-F]+|(?=[\w:]+ \())(?: in)? *(.*)"  # LLVM's symbolizer, gdb and the sanitizers
     r"|\d+ +\S+ +0x[0-9a-f]{8,} *(.*)"  # LLVM without it, and macOS
     r"|\d+: +(?:0x[0-9a-f]+ - )?([<\w]\S*::.*|_R\w+)"  # Rust
     r"|(?:@ +|\d+ +(?:\[\w+\] +)*)?0x[0-9a-f]+ +(?:\(unknown\) +|\d+ +)?([A-Za-z_(].*)"  # GCC, Abseil and Swift
@@ -41,7 +41,8 @@ _NOISE = re.compile(
     r"|rustc_driver\w*::(?:install_ice|report_ice|DEFAULT_HOOK|signal_handler)|rustc_middle::util::bug"
     r"|rustc_span::macros"
     r"|rustc_errors::(?:Handler|DiagCtxt|diagnostic|Diag|\w+Bug)|rustc_middle::ty::context::tls|.*::(?:span_)?bug$"
-    r"|unknown$|.*[^\w:~\[\]()+*/%^&|!=<>,-]"
+    r"|unknown$|(?:\w+::)*llvm_assert|RaiseException|_?w?assert|common_assert|.*::CannotYetSelect"
+    r"|.*[^\w:~\[\]()+*/%^&|!=<>,-]"
 )
 
 
@@ -58,7 +59,7 @@ def bare_name(text: str) -> str:
     operator = _OPERATOR.search(text)
     text = _OPERATOR.sub("operator", text)
     if text.startswith("<"):  # Rust's `<Type as Trait>::method` is named after the type.
-        text = re.sub(r"^<(?:&|mut |dyn )*([\w:]*)", r"\1<", text)
+        text = re.sub(r"^(<+)(?:&|mut |dyn )*([\w:]*)", r"\2\1", text)
     depth = 0
     kept: list[str] = []
     for piece in _BRACKET.split(text):
@@ -87,7 +88,12 @@ def read_frames(log: str) -> tuple[str, ...]:
     """
     is_deep = log.count("\n") > _RECURSION
     names: list[str] = []
+    last = -1
     for count, match in enumerate(_FRAME.finditer(f"\n{log}")):
+        if match["number"]:
+            if int(match["number"]) <= last:  # Another thread's frames, or another job's among this one's.
+                break
+            last = int(match["number"])
         if name := _frame_name(match[match.lastindex or 0][:1500]):
             names.append(name)
         if count == _DEEPEST or (not is_deep and len(set(names)) == KEPT_FRAMES):

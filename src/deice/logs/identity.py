@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from deice.model import Failure
 
 COMPARED_FRAMES = 3
+NO_MESSAGE = "crash"
 _SIGNATURE_VERSION = "1"
 # The user's own names and types, ids and sizes change from run to run, or as the input shrinks.
 _VARYING = re.compile(
@@ -27,6 +28,7 @@ _TELLING_PARTS = [
         r"(in \S+, at )(?:\S*/)?(\w+)\.",
         r"(tree check: .* in \S+, at )(?:\S*/)?(\w+)\.",
         r"(['‘]?)(verify_\w+)",
+        r"(Expected instruction to have shape equal to )",
         r"(broken MIR in )",
         r"(Failed to reconstruct type for )",
     )
@@ -34,7 +36,7 @@ _TELLING_PARTS = [
 # Messages, and files of assertions, that many bugs share.
 _COMMON_MESSAGE = re.compile(
     r"called `(?:Option|Result)::|index out of bounds|Box<|explicit panic|unexpected panic|the compiler unex"
-    r"|not implemented"
+    r"|not implemented|query stack|no errors encountered|Failures have been|Assertion failed!|cast<X>|invalid record"
     r"|internal error: entered unreachable code$|no entry found for key|assertion (?:`left|failed: `\(left)|attempt to "
     r"|access violation|LLVM Assert|Terminal Error|[Aa]n internal error|Internal (?:compiler )?error\.?$|INTERNAL COMP"
     r"|in (?:extract_(?:constrain_)?insn\w*|as_a|operator\S*|to_constant|simplify_subreg|emit_move_insn"
@@ -44,6 +46,7 @@ _COMMON_MESSAGE = re.compile(
     r"|UNREACHABLE executed|PassManager::run|failed to produce diagnostic|Failed to reconstruct|fatal error encountered"
     r"|\*\*\* DESERIALIZATION|Do not know how to|Internal Compiler Error \(codegen\): \"there was an error in verif"
     r"|ID '.*' has not been defined|Found (?:a leak|over consume|outside of lifetime)|Error! Found|broken MIR"
+    r"|Expected instruction to have shape"
     r"|(?:false|0)$"
 )
 _COMMON_FILE = re.compile(
@@ -65,8 +68,14 @@ _ENTRY = re.compile(r".*::(?:run|runOn\w+|runImpl|execute)$")
 
 
 @lru_cache(maxsize=256)
-def _fixed_parts(kind: str, message: str) -> tuple[str, ...]:
-    if kind == "signal" or (kind == "assertion" and not re.search(r"ok\(\)|OK|OkStatus|^false \w", message)):
+def _fixed_parts(failure: Failure) -> tuple[str, ...]:
+    """The stretches of the message that do not depend on the input."""
+    kind, message = failure.kind, failure.message
+    if failure.toolchain == "rustc" and kind == "ice" and not message.startswith("assertion"):
+        message = re.split(r": | (?=[A-Z&<(\[])", message)[0]  # Types and values follow, often without quotes.
+    if kind == "signal" or (
+        kind == "assertion" and not re.search(r"ok\(\)|\bOK\b|tatus: |OkStatus|^false \w", message)
+    ):
         return tuple(message.split("0x?"))
     if match := next(filter(None, (pattern.match(message) for pattern in _TELLING_PARTS)), None):
         return tuple(part for part in match.groups() if part and part not in "'‘")
@@ -74,7 +83,7 @@ def _fixed_parts(kind: str, message: str) -> tuple[str, ...]:
 
 
 def _identity(failure: Failure) -> tuple[object, ...]:
-    parts = _fixed_parts(failure.kind, failure.message)
+    parts = _fixed_parts(failure)
     return failure.kind, parts, failure.pass_, failure.location, failure.frames[:COMPARED_FRAMES], failure.signature
 
 
@@ -94,28 +103,29 @@ def _telling_frames(failure: Failure) -> list[str]:
 
 
 def _wording(failure: Failure) -> str:
-    return re.sub(r"\s", "", "".join(_fixed_parts(failure.kind, failure.message)))
+    return re.sub(r"\s", "", "".join(_fixed_parts(failure)))
 
 
 def _evidence(failure: Failure, detail: str) -> list[str] | None:
     """What tells this bug from others, and stays the same from one machine or version to the next."""
     frames = _telling_frames(failure)[:COMPARED_FRAMES]
-    if all(map(_ENTRY.match, frames)):  # That it failed somewhere in a pass does not say which bug it is.
+    # That it failed somewhere in a pass says too little, and a lone plain name may be just the nearest exported one.
+    if all(map(_ENTRY.match, frames)) or (len(frames) == 1 and "::" not in frames[0]):
         frames = []
-    if failure.kind in ("signal", "wrong-code"):
+    if failure.kind in ("signal", "wrong-code") or failure.message == NO_MESSAGE:
         return frames or None
     file = (failure.location or "").partition(".")[0]
     if failure.toolchain == "msvc":  # Its message is one for all, and so are the files that catch a crash.
-        return [failure.location] if failure.location and file not in ("msc1", "main") else frames or None
+        return [failure.location] if failure.location and file not in ("msc1", "main") else None
     said = [_wording(failure), file, "".join(_VARYING.split(detail)) if " '" in detail or "‘" in detail else detail]
+    is_common = _COMMON_MESSAGE.match(failure.message)
     if failure.kind == "verifier":
-        is_vague = _COMMON_MESSAGE.match(failure.message) and not (detail or failure.pass_)
-        return None if is_vague else [*said, failure.pass_ or ""]
+        return None if is_common and not (detail or failure.pass_) else [*said, failure.pass_ or ""]
     if failure.toolchain == "rustc" and failure.kind == "ice":  # `detail` is the compiler's source file.
-        if detail and _COMMON_MESSAGE.match(failure.message):
-            return said + frames[:1] if frames and file == "mod" else said
-        return said if detail or not failure.location else (said + frames if frames else None)
-    if _COMMON_MESSAGE.match(failure.message) or _COMMON_FILE.match(failure.location or ""):
+        return said if detail or not (failure.location or is_common) else (said + frames if frames else None)
+    if re.match(r"Cannot select: (?!intrinsic)", failure.message):  # Each target selects for itself.
+        return [*said, (failure.pass_ or "").partition(" ")[0]]
+    if is_common or _COMMON_FILE.match(failure.location or ""):
         callers = [frame for frame in frames if f"in {frame}," not in failure.message]
         return said if detail else (said + callers if callers else None)
     return said
@@ -153,10 +163,10 @@ def evidence_patterns(failure: Failure) -> list[str]:
     def literal(text: str) -> str:
         return re.sub(r"[][\\.*+?(){}|^$]", r"\\\g<0>", text).replace(" ", " +")
 
-    if failure.kind == "signal":
+    if failure.kind == "signal" or failure.message == NO_MESSAGE:
         patterns = [literal(failure.message)] if failure.message.startswith("'") else []
     else:
-        patterns = [".*".join(literal(part.strip()) for part in _fixed_parts(failure.kind, failure.message))]
+        patterns = [".*".join(literal(part.strip()) for part in _fixed_parts(failure))]
     # A frame may be printed mangled, which keeps only its last name whole.
     names = [failure.pass_ or "", *(frame.split("::")[-1] for frame in failure.frames[:COMPARED_FRAMES])]
     names.append((failure.location or "").partition(":")[0])

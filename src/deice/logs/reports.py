@@ -11,8 +11,9 @@ from deice.logs.text import LONGEST_LINE, squeezed
 
 NEEDLES = list(dict.fromkeys(phrase.needle for phrase in PHRASES))
 _FINDER = AhoCorasick(NEEDLES)
+_ROWS = [[row for row, phrase in enumerate(PHRASES) if phrase.needle == needle] for needle in NEEDLES]
 _LONGEST_REPORT = 400_000
-_LONGEST_HEAD = 1000
+_HEAD_END = 300
 _GUTTER = re.compile(r"\s*\d*\s*\|")
 _CARET = re.compile(r"\n[ \t~]*\^[ ~^]*(?:\n|$)")
 _IN_DIAGNOSTIC = re.compile(
@@ -62,7 +63,8 @@ class Report:
     @property
     def chief(self) -> Sighting:
         """The sighting that says most."""
-        return self.having(Role.EXCUSE) or self.having(Role.CAUSE) or self.sightings[0]
+        telling = (sighting for sighting in self.sightings if sighting.phrase.kind != "signal")
+        return self.having(Role.EXCUSE) or self.having(Role.CAUSE) or next(telling, self.sightings[0])
 
 
 def without_quotes(log: str) -> str:
@@ -71,23 +73,20 @@ def without_quotes(log: str) -> str:
 
 
 def _sight(log: str, start: int, end: int, found: dict[int, int]) -> Sighting | None:
-    if _GUTTER.match(log, start, min(end, start + 40)):
+    """The first phrase that a line bears out. `found` has the place of each needle in the line."""
+    if _GUTTER.match(log, start, min(end, start + 40)) or _CARET.match(log, end, end + LONGEST_LINE):
         return None
-    for phrase in (phrase for needle in found for phrase in _BY_NEEDLE[needle]) if len(found) == 1 else PHRASES:
-        if (at := found.get(_NUMBER[phrase.needle])) is None:
+    for row, at in sorted((row, at) for needle, at in found.items() for row in _ROWS[needle]):
+        phrase = PHRASES[row]
+        head, after = log[start : min(at, start + LONGEST_LINE)], at + len(phrase.needle)
+        if len(head) > 2 * _HEAD_END:  # A long signature of the function lies between.
+            head = head[:_HEAD_END] + head[-_HEAD_END:]
+        rest = re.match(phrase.rest, log[after : min(end, after + LONGEST_LINE)].rstrip())
+        if not rest or not re.search(phrase.head, head) or head.endswith(('("', "// ", '= "')):
             continue
-        head, after = log[start : min(at, start + _LONGEST_HEAD)], at + len(phrase.needle)
-        tail = log[after : min(end, after + LONGEST_LINE)].rstrip()
-        if not (rest := re.match(phrase.rest, tail)) or not re.search(phrase.head, head):
-            continue
-        is_source = _CARET.match(log, end, end + LONGEST_LINE) or head.endswith(('("', "// ", '= "'))
-        if not is_source and (phrase.in_error or not _IN_DIAGNOSTIC.search(head)):
+        if phrase.in_error or not _IN_DIAGNOSTIC.search(head):
             return Sighting(phrase, rest, head, start, end)
     return None
-
-
-_NUMBER = {needle: number for number, needle in enumerate(NEEDLES)}
-_BY_NEEDLE = [[phrase for phrase in PHRASES if phrase.needle == needle] for needle in NEEDLES]
 
 
 def _sightings(log: str) -> Iterator[Sighting]:
@@ -103,24 +102,36 @@ def _sightings(log: str) -> Iterator[Sighting]:
         found.setdefault(needle, at)
 
 
+def _reach(report: Report, new: Sighting) -> int:
+    """How many lines may lie between two parts of one report. In a parallel build, other jobs write there too."""
+    if report.having(Role.DUMP):
+        return 2000
+    if report.chief.phrase.kind in ("resource", "environment"):
+        return 10
+    is_wordy = report.chief.phrase.kind in ("verifier", "fatal-error") or new.phrase.toolchain in ("rustc", "swift")
+    return 20_000 if is_wordy else 300
+
+
 def _continues(report: Report, new: Sighting) -> bool:
     """Whether a sighting is more of the same failure."""
     last, cause, role = report.sightings[-1], report.having(Role.CAUSE), new.phrase.role
-    dumped = report.having(Role.DUMP)
+    distance = report.log.count("\n", last.end, new.start)
     tools = {sighting.phrase.toolchain for sighting in (report.chief, new)} - {None}
-    if new.start - last.end > _LONGEST_REPORT or (len(tools) > 1 and "nvcc" not in tools):
+    if distance > _reach(report, new) or (len(tools) > 1 and not tools & {"nvcc", "triton", "xla"}):
         return False
     if role in (Role.ECHO, Role.EXCUSE):
         return True
     if role is Role.DUMP:
-        return not dumped
+        return not report.having(Role.DUMP) and not tools & {"gcc", "msvc"}
     if role is Role.OPENING:  # Swift's driver may say its line before or after the compiler's own output.
-        return not report.having(Role.OPENING)
-    if dumped:
+        return all(sighting.phrase != new.phrase for sighting in report.sightings)
+    if report.having(Role.DUMP):
         return bool(re.match(r"\s*\d+\.\s", new.head))
+    if new.phrase.toolchain == "rustc" and last.phrase.needle == "query stack during panic":
+        return False
     if cause is None:
-        return last.phrase.role is Role.OPENING or (last.phrase.role is Role.EXCUSE and len(report.sightings) == 1)
-    return _follows_from(cause, new, report.log.count("\n", last.end, new.start))
+        return last.phrase.role in (Role.OPENING, Role.EXCUSE) or last.phrase.kind == "ice"
+    return _follows_from(cause, new, distance)
 
 
 def _follows_from(cause: Sighting, new: Sighting, distance: int) -> bool:
@@ -129,12 +140,16 @@ def _follows_from(cause: Sighting, new: Sighting, distance: int) -> bool:
     if old.needle == "RET_CHECK failure ":
         return cause.message[:60] in new.rest.string
     if old.toolchain == "rustc" == phrase.toolchain:
-        return phrase.needle != old.needle or phrase.needle != "panicked at " or distance < 4
+        # A panic follows the compiler's own diagnostics, and is followed by one that says "unexpected panic".
+        return old.needle != "panicked at " or distance < 4 or new.message.startswith(("unexpected panic", "Box<"))
     if old.toolchain == "msvc":
         return (phrase == old and new.head == cause.head and distance < 3) or phrase.needle == "LNK1000"
+    if new.message.startswith("Validation failed after pass"):
+        return old is phrase
     if old.kind == "verifier":
         return phrase.kind in ("verifier", "fatal-error") and distance < (3 if old.toolchain == "spirv-val" else 500)
-    return distance < 4 and (phrase.kind == "signal" or old.kind == "signal") and phrase != old
+    is_result = "signal" in (phrase.kind, old.kind) or old.kind == phrase.kind == "resource"
+    return distance < 4 and is_result and phrase != old
 
 
 def read_reports(log: str) -> list[Report]:
@@ -147,7 +162,7 @@ def read_reports(log: str) -> list[Report]:
                 reports[-1].end = sighting.start
             reports.append(Report(log, reports[-1].sightings[-1].end if reports else 0, len(log)))
         sightings = reports[-1].sightings
-        if len(sightings) > 50:  # Many more of the same say nothing new.
-            sightings.pop()
+        if len(sightings) > 12 and any(other.phrase is sightings[-1].phrase for other in sightings[:-1]):
+            sightings.pop()  # More of the same says nothing new.
         sightings.append(sighting)
     return reports

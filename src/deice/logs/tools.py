@@ -2,7 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
+from deice.logs.phrases import OBJECT
 from deice.logs.reports import Report
 from deice.logs.text import base_name, first
 
@@ -30,8 +33,8 @@ _PROGRAMS = {
 _MARKERS = {
     "lldb": ("lldb_private::", "lldb version"),
     "swift": ("swift::", "Swift version", "swift-frontend", "/swift/lib/", "/swift/include/"),
-    "rustc": ("rustc_", "rustc-LLVM", "/rustc/", "could not compile `"),
-    "triton": ("triton::", "/triton/", "libtriton", "/.triton/"),
+    "rustc": ("rustc_", "rustc-LLVM", "/rustc/", "ould not compile `"),
+    "triton": ("triton::", "/triton/", "libtriton", "/.triton/", "Triton"),
     "amdllpc": ("amdllpc",),
     "amdvlk": ("amdvlk", "Llpc::", "lgc::", "/llpc/"),
     "dxc": ("DirectXShaderCompiler", "dxcompiler", "hlsl::"),
@@ -54,10 +57,17 @@ def toolchain_named(program: str) -> str | None:
     return next((tool for tool, pattern in _PROGRAMS.items() if re.fullmatch(pattern, name)), None)
 
 
-def toolchain_in(report: Report, text: str) -> str | None:
+def toolchain_marked(text: str) -> str | None:
+    """The compiler that frames, paths or a version give away."""
+    return next((tool for tool, markers in _MARKERS.items() if any(map(text.__contains__, markers))), None)
+
+
+def toolchain_in(report: Report) -> str | None:
     """The compiler that a report names or gives away, if any."""
+    is_lone = len(report.sightings) == 1  # Then it may be any program's, and what follows be another's.
+    text = report.text[: report.sightings[-1].end - report.sightings[0].start + (400 if is_lone else 6000)]
     said = next(filter(None, (sighting.phrase.toolchain for sighting in [report.chief, *report.sightings])), None)
-    if said and said != "swift":
+    if said and said not in ("swift", "clang"):
         return said
     programs = (
         first(r"Program arguments: +(.{,400}?(?= -| @|$| \S+\.\w+\b))", text),
@@ -66,11 +76,11 @@ def toolchain_in(report: Report, text: str) -> str | None:
     )
     if named := next(filter(None, map(toolchain_named, filter(None, programs))), None):
         return named
-    marked = next((tool for tool, markers in _MARKERS.items() if any(map(text.__contains__, markers))), None)
-    return marked if marked == "lldb" else said or marked
+    marked = toolchain_marked(text)
+    return marked if marked in ("lldb", "swift") else said or marked
 
 
-def command_in(line: str) -> list[str] | None:
+def _command_in(line: str) -> list[str] | None:
     """The words of a compiler call that a line shows, perhaps after a prompt or a few words."""
     words = line.strip("`").split()
     for index, word in enumerate(words[:6]):
@@ -80,16 +90,39 @@ def command_in(line: str) -> list[str] | None:
     return None
 
 
+def calls_in(text: str) -> Iterator[list[str]]:
+    """The first compiler calls that a text shows."""
+    lines = (line for line in text.split("\n") if " -" in line and not line.startswith("0. "))
+    return filter(None, map(_command_in, islice(lines, 200)))
+
+
 def toolchain_nearby(report: Report) -> str | None:
     """The compiler whose call comes just before a report. A crash that prints nothing leaves no other trace."""
-    calls = filter(None, map(command_in, reversed(report.context.strip().split("\n")[-3:])))
-    return next((toolchain_named(call[0]) for call in calls), None)
+    context = report.context.strip()
+    line = context.rpartition("\n")[2]
+    if (call := _command_in(line)) and not re.search(r"&&|;|\|", line):
+        return toolchain_named(call[0])
+    if report.chief.phrase.kind == "assertion" and not report.chief.head:  # Its place is on the lines above.
+        return toolchain_marked(context[-600:])
+    if toolchain_in(report) != "llvm":
+        return None
+    embedder = toolchain_marked(context[-1000:]) or toolchain_mentioned(context[-1000:])
+    return embedder if embedder in ("swift", "rustc", "triton", "xla", "amdllpc", "dxc") else None
+
+
+def was_compiling(report: Report) -> bool:
+    """Whether a program that the log does not name was making an object file, or asserts in LLVM's style."""
+    chief = report.chief
+    is_styled = re.search(r'&& "[^"]*"\)?, f.*\b[A-Z]\w+\.(?:cpp|h)\b', chief.rest.string)
+    return bool(is_styled or re.search(rf"{OBJECT}(?:\] )?$", chief.head))
 
 
 def toolchain_mentioned(text: str) -> str | None:
-    """The compiler that a text calls, or else the one that it names most often."""
+    """The compiler that a text calls or blames, or else the one that it names most often."""
     text = text[:200_000]
-    if command := next(filter(None, map(command_in, re.findall(r"^.* -.*", text, re.M)[:200])), None):
+    if command := next(calls_in(text), None):
         return toolchain_named(command[0])
+    if (blamed := first(r"\bbug in (\w+)", text)) and _MENTION.fullmatch(blamed):
+        return toolchain_named(blamed.lower()) or blamed.lower()
     names = Counter(name.lower() for name in _MENTION.findall(text))
     return next((toolchain_named(name) or name for name, _ in names.most_common(1)), None)
