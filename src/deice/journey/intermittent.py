@@ -15,7 +15,8 @@ from deice.oracles import cached
 from deice.oracles.odds import NEARLY_ALWAYS, runs_for, runs_to_show, share
 from deice.oracles.repeats import Tally, Unsteady, Watchful
 
-LAST_LOOKS = 2
+LAST_LOOKS, LATENT_RUNS = 2, 100
+PERTURBED = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165"}
 _ASLR_OFF = "address randomisation off"
 
 
@@ -25,6 +26,16 @@ def with_rate(case: Case, rate: float) -> Case:
 
 def _tell(progress: Progress, rate: Rate) -> None:
     progress.note(f"The failure is intermittent: it shows in {rate.failures} of {rate.runs} runs.")
+
+
+async def if_latent(once: Callable[[], Awaitable[Trial]], perturbed: Trial, progress: Progress) -> Trial | None:
+    """A test has passed all of its tries. If a run with `PERTURBED` failed, the bug is there: try many more times."""
+    if perturbed.same:
+        progress.note("It fails when freed memory is overwritten, so a plain run should fail sooner or later.")
+        for _ in range(LATENT_RUNS):
+            if (trial := await once()).verdict is not Verdict.PASS:
+                return trial
+    return None
 
 
 async def shows_again(oracle: Oracle, case: Case, runs: int) -> Trial:
@@ -55,8 +66,7 @@ async def examine(case: Case, findings: Findings, options: Options) -> tuple[Cas
 
 def _steadiers() -> Iterator[tuple[str, tuple[str, ...], dict[str, str]]]:
     """Each with its name, a program to run the steps under, and variables."""
-    tunables = "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165"
-    yield f"freed memory overwritten (GLIBC_TUNABLES={tunables})", (), {"GLIBC_TUNABLES": tunables}
+    yield f"freed memory overwritten (GLIBC_TUNABLES={PERTURBED['GLIBC_TUNABLES']})", (), PERTURBED
     yield "fixed hash seeds", (), {"SWIFT_DETERMINISTIC_HASHING": "1", "PYTHONHASHSEED": "0"}
     if shutil.which("taskset"):
         threads = dict.fromkeys(("OMP_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
@@ -99,6 +109,9 @@ class Repetition:
         if not has_passed and (trial := await self._once(self._start)).verdict is not Verdict.PASS:
             return trial
         trial, _ = await until_it_fails(lambda: self._oracle(self._start))
+        if trial.verdict is Verdict.PASS:
+            perturbed = await self._oracle(_under(self._start, (), PERTURBED, None))
+            trial = await if_latent(lambda: self._oracle(self._start), perturbed, self._progress) or trial
         if trial.same:
             await self._measure()
         return trial
