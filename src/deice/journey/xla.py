@@ -57,7 +57,7 @@ async def _capture(path: Path, out: Path, bounds: tuple[float | None, float | No
         case = _case(module, compiler, bounds)
         if (trial := await oracle(xla.warm(case, "--stop-after=parse"))).verdict is Verdict.PASS:
             trial = await oracle(xla.warm(case))
-            if trial.same and (trial := await oracle(case)).same:  # It must not depend on the modules before it.
+            if trial.same:
                 return await _store(replace(case, failure=trial.failure), module, trial, out, options)
         if trial.verdict is not Verdict.PASS:
             why = trial.failure.message if trial.failure and trial.failure.kind == "resource" else tail(trial.log)

@@ -74,7 +74,7 @@ class Instruction(Node):
 
 class Computation(Node):
     def __init__(self, head: re.Match[bytes], instructions: list[Instruction], end: int) -> None:
-        super().__init__("computation", head.start(), end)
+        super().__init__("computation", skip_gap(head.string, head.start()), end)
         self.label = Span(*head.span(2))
         self.signature = Span(head.end(2), head.end() - 1)
         self.name = head[2].decode()
@@ -93,6 +93,7 @@ class HloOutline(Outline):
         self.module_attributes: list[Span] = []
         for span in source.spans.values():
             self._read(*span)
+        self.has_promises = b"unique_indices=true" in self.text or b"indices_are_sorted=true" in self.text
         self.by_name = {node.defines[0]: node for node in self.computations}
         self.instructions = [node for computation in self.computations for node in computation.instructions]
 
@@ -106,7 +107,7 @@ class HloOutline(Outline):
             instructions = list(self._instructions(skip_gap(self.text, head.end())))
             position = min(bracketed(self.text, head.end() - 1)[1], end)
             if instructions and instructions[-1].end < position:
-                found.append(Computation(head, instructions, min(position + 1, end)))
+                found.append(Computation(head, instructions, min(skip_gap(self.text, position), end)))
         if found and not any(node.attached for node in found):
             found[-1].attached = True
         for computation in found:

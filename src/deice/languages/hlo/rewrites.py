@@ -6,15 +6,16 @@ A patch keeps alive what it copies only while its node lives, so none of these c
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 
 from deice.languages.hlo.outline import Computation, HloOutline, Instruction, bracketed
 from deice.outline import Edit, Patch, Piece, Span
 
-LAST_PARAMETER = b"parameter(99999)"  # Numbered when the file is mended.
+_SHORT = 30  # Instructions. A longer computation is bisected.
 _LEAVES = (b"parameter", b"constant", b"iota")
 _NEAREST_ANCESTORS = 12
 _SIZES = re.compile(rb"(?<=\w\[)[\d,]+(?=\])|(?<=:)\d+(?=\])|(?<=_sizes=\{)[\d,]+")
-_PROMISE = re.compile(rb"(?:unique_indices|indices_are_sorted)=true")
 
 
 def _delete(node: Instruction | Computation) -> Patch:
@@ -28,13 +29,38 @@ def _delete_item(items: Sequence[Span], index: int) -> Patch:
 
 
 def new_root(outline: HloOutline) -> Iterator[Edit]:
-    """Return an earlier value: any in the entry, and elsewhere one of the same shape."""
+    """Return an earlier value: in a called computation, one of the same shape."""
     for computation in outline.computations:
-        root = computation.root
-        for node in computation.instructions:
+        root, is_short = computation.root, len(computation.instructions) <= _SHORT
+        for node in computation.instructions if is_short else dict.fromkeys(outline.inputs(root)):
             if node is not root and (node.opcode not in _LEAVES if computation.attached else node.type == root.type):
                 moved = Patch(root.start, root.close, (b"ROOT ", Span(node.label.start, node.close)))
-                yield Edit(moved, _delete(node), variant="operand" if node in outline.inputs(root) else "")
+                yield Edit(moved, _delete(node), variant="of a tuple" * (root.opcode == b"tuple"))
+
+
+def _cuts(outline: HloOutline, entry: Computation) -> Iterator[list[Instruction]]:
+    """Sets of values that part the instructions that depend on little from the rest."""
+    cones: dict[Instruction, int] = {}  # What each instruction depends on, as a set of bits.
+    for index, node in enumerate(entry.instructions):
+        cones[node] = reduce(or_, (cones.get(operand, 0) for operand in outline.inputs(node)), 1 << index)
+    for eighths in (1, 2, 4, 6):
+        early = {node for node, cone in cones.items() if 8 * cone.bit_count() <= eighths * len(cones)}
+        crossing = {operand for node in cones if node not in early for operand in outline.inputs(node)} & early
+        if values := [node for node in cones if node in crossing and cones[node].bit_count() > 2]:
+            yield values
+
+
+def bisect_graph(outline: HloOutline) -> Iterator[Edit]:
+    """Keep only what comes before a cut, by returning its values; or what comes after, by taking them as inputs."""
+    for entry in (node for node in outline.computations if node.attached):
+        for index, values in enumerate(_cuts(outline, entry)):
+            shapes = b", ".join(outline.text[slice(*node.shape)] for node in values)
+            names = [piece for node in values for piece in (b", ", outline.reads(node)[0])][1:]
+            if entry.root.opcode != b"tuple" or not set(values) <= set(outline.inputs(entry.root)):
+                result = Patch(entry.root.shape.start, entry.root.close, (b"(%s) tuple(" % shapes, *names, b")"))
+                yield Edit(result, variant=f"before cut {index}")
+            if inputs := [_as_parameter(node) for node in values if _may_be_input(outline, node)]:
+                yield Edit(*inputs, variant="after")
 
 
 def new_entry(outline: HloOutline) -> Iterator[Edit]:
@@ -54,19 +80,27 @@ def drop_result(outline: HloOutline) -> Iterator[Edit]:
             yield Edit(_delete_item(root.items, index), _delete_item(shapes, index))
 
 
-def to_parameter(outline: HloOutline) -> Iterator[Edit]:
+def _may_be_input(outline: HloOutline, node: Instruction) -> bool:
     """Random indices would break a promise that indices are sorted or unique, and the result would be undefined."""
-    keeps_integers = _PROMISE.search(outline.text)
-    for computation in outline.computations:
-        for node in computation.instructions if computation.attached else ():
-            is_allowed = not (keeps_integers and re.search(rb"\b[su]\d+\[", node.type))
-            if node.opcode != b"parameter" and node is not computation.root and is_allowed:
-                yield Edit(Patch(node.opcode_start, node.close, (LAST_PARAMETER,)))
+    return not (outline.has_promises and re.search(rb"\b[su]\d+\[", node.type))
+
+
+def _as_parameter(node: Instruction) -> Patch:
+    return Patch(node.opcode_start, node.close, (b"parameter(99999)",))  # Numbered when the file is mended.
+
+
+def to_parameter(outline: HloOutline) -> Iterator[Edit]:
+    for entry in (node for node in outline.computations if node.attached):
+        for node in entry.instructions:
+            if node.opcode != b"parameter" and node is not entry.root and _may_be_input(outline, node):
+                yield Edit(_as_parameter(node))
 
 
 def to_constant(outline: HloOutline) -> Iterator[Edit]:
     for node in outline.instructions:
-        if node.opcode in _LEAVES or not (array := re.fullmatch(rb"([a-z]\w*)\[([\d,]*)\]", node.type)):
+        if node.opcode in _LEAVES or not _may_be_input(outline, node):
+            continue
+        if not (array := re.fullmatch(rb"([a-z]\w*)\[([\d,]*)\]", node.type)):
             continue
         one = b"constant(%s)" % {b"p": b"true", b"c": b"(1, 0)"}.get(array[1][:1], b"1")
         if not array[2]:

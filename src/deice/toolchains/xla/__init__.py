@@ -50,7 +50,7 @@ def _cheapen(case: Case) -> Iterator[Case]:
     if case.failure and case.failure.kind != "wrong-code":
         yield warm(case, "--stop-after=compile")
         yield warm(case, "--stop-after=run")
-    yield warm(case)
+    yield warm(case, "--quick")
 
 
 XLA = Toolchain(

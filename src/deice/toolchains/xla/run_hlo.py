@@ -106,21 +106,15 @@ def execute(executable: Any, inputs: Sequence[Array]) -> list[Array]:
     ]
 
 
-@functools.cache
-def is_known(flag: str) -> bool:
+def build_reference(module: Module, flags: Sequence[str] = (NO_PASSES, *NO_LIBRARIES)) -> Any:
+    """Each version knows only some of the flags, and some operations compile only once they are simplified."""
     try:
-        build(Module("HloModule m\nENTRY e {\nROOT p = f32[] parameter(0)\n}"), "cpu", [flag])
-    except RuntimeError:
-        return False
-    return True
-
-
-def build_reference(module: Module) -> Any:
-    flags = list(filter(is_known, NO_LIBRARIES))
-    try:
-        return build(module, "cpu", [*flags, NO_PASSES])
-    except RuntimeError:  # Some operations compile only once they are simplified.
         return build(module, "cpu", flags)
+    except RuntimeError as error:
+        refused = next((flag for flag in flags if flag.partition("=")[0] in str(error)), NO_PASSES)
+        if refused not in flags:
+            raise
+    return build_reference(module, [flag for flag in flags if flag != refused])
 
 
 def wide(array: Array) -> Array:
@@ -142,11 +136,11 @@ def nudged(array: Array, seed: str, sign: int) -> Array:
     return np.asarray(wide(array) * (1 + sign * step * np.sign(uniform(seed, array.shape)))).astype(array.dtype)
 
 
-def equally_right(module: Module, reference: Any, inputs: Sequence[Array]) -> Iterator[list[Array]]:
+def equally_right(module: Module, reference: Any, inputs: Sequence[Array], quick: bool) -> Iterator[list[Array]]:
     """The results for inputs that are a few bits off, and in double precision: they differ only by rounding."""
     for seed, sign in [("a", 1), ("a", -1), ("b", 1), ("b", -1)]:
         yield execute(reference, [nudged(array, f"{seed}{index}", sign) for index, array in enumerate(inputs)])
-    if not re.search(r"bitcast|custom-call", module.text):  # These depend on the width.
+    if not quick and not re.search(r"bitcast|custom-call", module.text):  # These depend on the width.
         try:
             double = Module(re.sub(r"\b(?:f32|b?f16)\[", "f64[", module.text).replace("c64[", "c128["))
             types = [shape.numpy_dtype() for shape in double.parameters.values()]
@@ -161,7 +155,7 @@ def compare(module: Module, inputs: Sequence[Array], results: Sequence[Array], o
     for index, (actual, expected) in enumerate(zip(results, execute(reference, inputs), strict=True)):
         if not (wrong := beyond_tolerance(actual, expected, options.abs, options.rel)).any():
             continue
-        others = others or list(equally_right(module, reference, inputs))
+        others = others or list(equally_right(module, reference, inputs, options.quick))
         noise = np.max([abs(wide(other[index]) - wide(expected)) for other in others], axis=0)
         if (wrong := wrong & np.isfinite(noise) & ~(abs(wide(actual) - wide(expected)) < NOISE_MARGIN * noise)).any():
             raise Stop(
@@ -225,6 +219,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--abs", type=float, default=1e-3)
     parser.add_argument("--rel", type=float, default=1e-2)
     parser.add_argument("--stop-after", choices=["parse", "compile", "run"])
+    parser.add_argument("--quick", action="store_true", help="do not check a difference in double precision")
     parser.add_argument("--save-inputs", metavar="FILE.npz")
     parser.add_argument("--list-passes", action="store_true")
     try:
@@ -237,10 +232,14 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def serve() -> None:
-    """Do one job for each line of standard input, and answer with its status."""
+    """Do each job from standard input in a fork, which has jax loaded and may crash; answer with its status."""
+    import jax  # noqa: F401
+
     for job in map(json.loads, sys.stdin):
-        os.chdir(job["cwd"])
-        print(main(job["argv"][2:]), flush=True)
+        if not os.fork():
+            os.chdir(job["cwd"])
+            os._exit(main(job["argv"][2:]))
+        print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 
 
 if __name__ == "__main__":
