@@ -58,7 +58,6 @@ async def _lowest_that_fails(parent: Case, options: Options) -> Case | None:
     candidates = toolchain_of(parent.compiler).lower
     if not (candidates and parent.failure and parent.check.kind in ("crash", "match")):
         return None
-    options.progress.step("Going down a level")
     oracle, tried = LocalOracle(options.progress, timeout=MOST_SECONDS), None
     try:
         async for child in candidates(parent):

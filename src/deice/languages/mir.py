@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from deice.languages.cuts import in_runs
 from deice.languages.generic import tidy
 from deice.languages.llvm.forms import without_debug_info
 from deice.languages.llvm.syntax import NAME
-from deice.languages.runs import in_runs
 from deice.model import Files
 from deice.outline import Edit, Language, Node, Outline, Pass, Patch, Source
 

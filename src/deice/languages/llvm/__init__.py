@@ -1,5 +1,6 @@
 """LLVM IR as text. Edits only cut: the sweep drops what they leave unused, and `mend` keeps the rest valid."""
 
+from deice.languages.cuts import drop_unused
 from deice.languages.llvm import control, details, forms, values
 from deice.languages.llvm.outline import Module
 from deice.outline import Language, Pass
@@ -10,6 +11,7 @@ LANGUAGE = Language(
     outline=Module,
     passes=(
         Pass(control.drop_function, 0.7),
+        Pass(drop_unused, 0.4, max_bytes=20_000),
         Pass(control.take_one_branch, 0.5),
         Pass(control.return_early, 0.3),
         Pass(control.merge_blocks, 0.8),

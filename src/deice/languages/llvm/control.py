@@ -103,12 +103,14 @@ def skip_block(module: Module) -> Iterator[Edit]:
     for block in _blocks(module):
         sources = [source for source in dict.fromkeys(module.predecessors(block)) if source is not block]
         ways = syntax.TARGET.finditer(module.text, block.instructions[-1].start, block.end)
-        for way in (way for way in ways if way[1] != block.label and sources):
+        for way in (way for way in ways if way[1] != block.label and sources and not block.is_pad):
+            if (target := module.blocks.get((block.function, way[1]))) and target.is_pad:
+                continue
             redirects = [
-                Patch(*target.span(), (Span(*way.span()),))
+                Patch(*jump.span(), (Span(*way.span()),))
                 for source in sources
-                for target in syntax.TARGET.finditer(module.text, source.instructions[-1].start, source.end)
-                if target[1] == block.label
+                for jump in syntax.TARGET.finditer(module.text, source.instructions[-1].start, source.end)
+                if jump[1] == block.label
             ]
             phis = _relabelled(module, block, sources[0].label) if len(sources) == 1 else ()
             yield Edit(Patch(block.start, block.end), *redirects, *phis, variant=_variant(module, block))
@@ -119,11 +121,13 @@ def _variant(module: Module, block: Block) -> str:
 
 
 def start_later(module: Module) -> Iterator[Edit]:
-    """Enter a function at a block that branches."""
+    """Enter a function where paths meet. Not within a loop, whose values would be used before they are set."""
+    rank = module.rank
     for function in module.functions:
-        blocks = [block for block in function.blocks if block.instructions]
-        near = module.successors(blocks[0]) if blocks else []
+        blocks = sorted((block for block in function.blocks if block.instructions), key=rank.__getitem__)
+        loop_end = float("-inf")
         for block in blocks[1:]:
-            if block not in near and len(sources := module.predecessors(block)) > 1:
-                last = blocks[0].instructions[-1]
-                yield Edit(Patch(last.start, last.end, _jump(module, sources[0], block)))
+            sources, first = module.predecessors(block), blocks[0]
+            if len(sources) > 1 and rank[block] > loop_end and first not in sources and not block.is_pad:
+                yield Edit(Patch(first.instructions[-1].start, first.end, _jump(module, sources[0], block)))
+            loop_end = max([loop_end, *(rank[source] for source in sources)])

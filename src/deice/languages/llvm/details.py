@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from deice.languages.cuts import in_runs
 from deice.languages.llvm import syntax
 from deice.languages.llvm.outline import Module
 from deice.languages.llvm.values import without_item
-from deice.languages.runs import in_runs
 from deice.outline import Edit, Patch
 
 _QUALIFIER = re.compile(
@@ -60,13 +60,14 @@ def drop_setting(module: Module) -> Iterator[Edit]:
 def _qualifiers(module: Module) -> Iterator[tuple[bytes, Patch]]:
     for node in module.top:
         for match in _QUALIFIER.finditer(module.text, node.start, node.end) if node.kind != "attributes" else ():
-            if match.lastgroup:
+            host = module.node_at(*match.span()) if match["attachment"] == b"!dbg" else None
+            if match.lastgroup and not (host and host.kind == "debug record"):  # Such a record needs its place.
                 yield match[match.lastgroup], Patch(*match.span())
 
 
 def drop_qualifiers(module: Module) -> Iterator[Edit]:
     found = list(_qualifiers(module))
-    yield from _by_name(((name, patch) for name, patch in found if name != b"!dbg"), "qualifier")
+    yield from _by_name(((name, patch) for name, patch in found if name not in (b"!dbg", b"personality")), "qualifier")
     yield from in_runs([patch for name, patch in found if name == b"!dbg"], "place")
     yield from _by_name(((word[0], Patch(*word.span())) for word in _CONVENTION.finditer(module.text)), "convention")
 
@@ -79,7 +80,7 @@ def drop_attribute(module: Module) -> Iterator[Edit]:
     for node in module.top:
         if node.kind == "attributes" and (opening := module.text.find(b"{", node.start, node.end)) >= 0:
             attributes = [Patch(*match.span()) for match in _ATTRIBUTE.finditer(module.text, opening, node.end)]
-            yield from in_runs(attributes, "") if len(attributes) > 1 else ()
+            yield from (edit for edit in in_runs(attributes, "") if len(edit.patches) < len(attributes))
 
 
 def drop_initialiser(module: Module) -> Iterator[Edit]:
@@ -102,7 +103,7 @@ def drop_metadata(module: Module) -> Iterator[Edit]:
             for item in items:
                 field, _, value = module.read(item).partition(b": ")
                 if value and not _REQUIRED.fullmatch(b"%s %s" % (record[1], field)):
-                    fields.append((field, without_item(text, item)))
+                    fields.append((field.removesuffix(b"kind"), without_item(text, item)))
                 elif field == b"baseType" and value != b"null":
                     fields.append((field, Patch(item.end - len(value), item.end, (b"null",))))
         elif not text.startswith(b'!"', items[1].start if len(items) == 3 else 0):  # A module flag has three parts.

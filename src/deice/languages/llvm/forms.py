@@ -21,6 +21,8 @@ _DEFINED = re.compile(rb"^\s*(?:%%(%s)\s*=|(%s):)" % (NAME, NAME), re.M)
 _LOCAL = re.compile(rb"%%(%s)|%s" % (NAME, STRING))
 _LAST_COMMA = re.compile(rb', *(?=[)}](?:[^"\n]*%s)*[^"\n]*$)' % STRING, re.M)
 _PHI = re.compile(rb"\s*%%%s = phi " % NAME)
+_DEBUG_RECORD = re.compile(rb"^ *(!\d+) = (?:distinct )?!DI.*\n", re.M)
+_LIST = re.compile(rb"!\{(.*)\}")
 _DEBUG = re.compile(
     rb"^(?:\s*(?:(?:tail )?call .*@llvm\.dbg\.|#dbg_)|!llvm\.dbg\.cu ).*\n|,? !(?:dbg|DIAssignID|heapallocsite) !\d+",
     re.M,
@@ -53,7 +55,13 @@ def _with_explicit_numbers(define: re.Match[bytes]) -> bytes:
 
 
 def without_debug_info(text: bytes) -> bytes:
-    return _DEBUG.sub(b"", text)
+    """The records go too, with their places in lists such as a loop's."""
+    records = set(_DEBUG_RECORD.findall(text))
+
+    def without_records(members: re.Match[bytes]) -> bytes:
+        return b"!{%s}" % b", ".join(member for member in members[1].split(b", ") if member not in records)
+
+    return _LIST.sub(without_records, _DEBUG.sub(b"", _DEBUG_RECORD.sub(b"", text)))
 
 
 def normal_forms(files: Files) -> Iterator[Files]:

@@ -12,7 +12,8 @@ from deice.outline import Key, Node, Outline, Source, Span
 _LINE = re.compile(rb"[^\n]+\n?")
 _GLOBAL = re.compile(rb"(?:attributes )?([%%@$#]%s|!\d+)\s*=" % NAME)
 _USE = re.compile(rb"[%%@$]%s|[!#]\d+|%s|\bcomdat\b(?!\()" % (NAME, STRING))
-_EFFECTS = frozenset(b"call atomicrmw cmpxchg va_arg landingpad catchpad cleanuppad".split())
+PADS = (b"landingpad", b"catchpad", b"cleanuppad", b"catchswitch")
+_EFFECTS = frozenset([b"call", b"atomicrmw", b"cmpxchg", b"va_arg", *PADS])
 _KINDS = {b"%": "type", b"@": "global", b"$": "comdat", b"#": "attributes", b"!": "metadata"}
 
 
@@ -36,6 +37,11 @@ class Block(Node):
     @property
     def phis(self) -> list["Instruction"]:
         return [instruction for instruction in self.instructions if instruction.opcode == b"phi"]
+
+    @property
+    def is_pad(self) -> bool:
+        """Only an exception may enter it."""
+        return any(instruction.opcode in PADS for instruction in self.instructions)
 
 
 class Instruction(Node):
@@ -112,7 +118,9 @@ class Module(Outline):
             kind = "debug record"
         else:
             is_pure = opcode not in _EFFECTS or (opcode == b"call" and b"@llvm." in text)
-            kind = "value" if result and is_pure and b" volatile " not in text else "effect"
+            kind = (
+                "value" if result and is_pure and b" volatile " not in text else "pad" if opcode in PADS else "effect"
+            )
         node = Instruction(kind, *line.span())
         node.result, node.opcode, node.operands, node.block = result, opcode, head.end(), block
         node.defines, node.attached = [(block.function, result)] if result else [], kind != "value"
@@ -151,6 +159,21 @@ class Module(Outline):
     def successors(self, block: Block) -> list[Block]:
         labels = TARGET.findall(self.text, block.instructions[-1].start, block.end) if block.instructions else []
         return [self.blocks[key] for label in dict.fromkeys(labels) if (key := (block.function, label)) in self.blocks]
+
+    @cached_property
+    def rank(self) -> dict[Block, int]:
+        """Reverse postorder, in which only the back edge of a loop leads to a lower rank."""
+        finished: list[Block] = []
+        seen: set[Block] = set()
+        pending = [(block, False) for block in self.blocks.values()][::-1]
+        while pending:
+            block, is_done = pending.pop()
+            if is_done:
+                finished.append(block)
+            elif block not in seen:
+                seen.add(block)
+                pending += [(block, True), *((after, False) for after in self.successors(block))]
+        return {block: -index for index, block in enumerate(finished)}
 
     @cached_property
     def uses_of(self) -> dict[Key, list[tuple[Node, int]]]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from deice.languages.cuts import in_runs
 from deice.languages.llvm import syntax
 from deice.languages.llvm.outline import Function, Instruction, Module
-from deice.languages.runs import in_runs
-from deice.outline import Edit, Patch, Span
+from deice.outline import Edit, Key, Patch, Span
 
 _KEPT_BEFORE_VOID = re.compile(rb"define(?: (?:%s|\w*cc\b|cc ?\d+|amdgpu_\w+|ptx_\w+|spir_\w+))*" % syntax.LINKAGE)
 _PARAMETER_NAME = re.compile(rb"%%(%s)\s*$" % syntax.NAME)
@@ -48,11 +48,20 @@ def use_operand(module: Module) -> Iterator[Edit]:
         for key, offset in operands.items():
             type_ = syntax.type_of_operand(module.text, value.start, offset, module.types)
             name = _OPERAND_END.match(module.text, offset)
-            if wanted and name and module.read(type_) == wanted and key != (function, value.result):
+            if wanted and name and module.read(type_) == wanted and _reaches(module, key, value):
                 length, operand = 1 + len(value.result or b""), Span(*name.span())
                 patches = [Patch(use, use + length, (operand,)) for use in uses if not value.start <= use < value.end]
                 if patches:
                     yield Edit(*patches, Patch(value.start, value.end), variant=_sole(len(operands)))
+
+
+def _reaches(module: Module, operand: Key, value: Instruction) -> bool:
+    """An operand is set on every path to its instruction, but that of a phi may be set on only one."""
+    definitions = (node for node in module.definers.get(operand, ()) if isinstance(node, Instruction))
+    if value.opcode != b"phi" or not (definition := next(definitions, None)):
+        return True
+    ranks = [module.rank[source] for source in module.predecessors(value.block)]
+    return module.rank[definition.block] <= min(ranks, default=0)
 
 
 def _sole(count: int) -> str:
@@ -79,6 +88,8 @@ def drop_parameter(module: Module) -> Iterator[Edit]:
         lists = [syntax.items(text, opening) for opening in (function.opening, *_calls(module, function))]
         unused: list[Patch] = []
         for index, parameter in enumerate(lists[0]):
+            if module.read(parameter) == b"...":
+                break
             name = _PARAMETER_NAME.search(text, *parameter)
             patches = [without_item(text, items[index]) for items in lists if index < len(items)]
             is_used = name and module.uses_of.get((function, name[1]))

@@ -1,5 +1,6 @@
 """SPIR-V, edited in process: the binary form as words, and assembly text by the same edits."""
 
+from deice.languages.cuts import drop_unused
 from deice.languages.spirv import control, forms, functions, values
 from deice.languages.spirv.outline import Module
 from deice.outline import Language, Pass
@@ -18,6 +19,8 @@ LANGUAGE = Language(
         Pass(control.run_loop_once, 0.2),
         Pass(control.return_early, 0.2),
         Pass(control.merge_blocks, 0.9),
+        Pass(control.merge_loop_blocks, 0.6),
+        Pass(drop_unused, 0.4, max_bytes=20_000),
         Pass(values.drop_effect, 0.6),
         Pass(values.drop_setting, 0.2),
         Pass(values.make_constant, 0.5),

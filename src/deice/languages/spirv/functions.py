@@ -18,11 +18,6 @@ def _returns(function: Function) -> list[Op]:
     return [block.last for block in function.blocks if block.last.op == "ReturnValue"]
 
 
-def _plain(module: Module, word: Span | None) -> bytes:
-    """An id as new text, which keeps nothing alive."""
-    return module.text[word.start : word.end] if word else b""
-
-
 def empty_function(module: Module) -> Iterator[Edit]:
     for function in _defined(module):
         head, first, body = function.head, function.blocks[0], list[Piece]()
@@ -30,7 +25,7 @@ def empty_function(module: Module) -> Iterator[Edit]:
         if module.is_a(head.type, "TypeVoid"):
             body += head.encoding.write("Return", None, None)
         elif value:  # Its id is free now.
-            body += head.encoding.write("Undef", head.parts.type, id_ := _plain(module, value.parts.result))
+            body += head.encoding.write("Undef", head.parts.type, id_ := module.plain(value.parts.result))
             body += head.encoding.write("ReturnValue", None, None, id_)
         if body and _calls(module, function) and (len(function.blocks) > 1 or len(first.ops) > 3):
             yield Edit(Patch(first.label.end, function.blocks[-1].end, (*body,)))
@@ -42,7 +37,7 @@ def _as_locals(module: Module, function: Function, parameters: list[Op]) -> list
     variables, values = list[Piece](), list[Piece]()
     for parameter in (parameter for parameter in parameters if module.mentions.get(parameter.id)):
         if module.is_a(parameter.type, "TypePointer"):
-            result = _plain(module, parameter.parts.result)
+            result = module.plain(parameter.parts.result)
             variables += encoding.write("Variable", parameter.parts.type, result, encoding.function_storage)
         else:
             values += parameter.undefined()
@@ -87,7 +82,7 @@ def _with_signature(module: Module, function: Function, types: list[Span]) -> li
         return []
     # The new type may name a type that is declared later than the old one.
     place, result = min(other.start for other in module.functions if other.head.file == head.file), own.parts.result
-    return [own.deleted(), Patch(place, place, own.encoding.write(own.op, None, _plain(module, result), *types))]
+    return [own.deleted(), Patch(place, place, own.encoding.write(own.op, None, module.plain(result), *types))]
 
 
 def _signed(module: Module) -> Iterator[tuple[Function, list[Span]]]:

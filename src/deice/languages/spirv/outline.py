@@ -146,21 +146,38 @@ class Module(Outline):
                 mentions[id_].append((op, word))
         return mentions
 
+    def plain(self, word: Span | None) -> bytes:
+        """An id as new text, which keeps nothing alive."""
+        return self.text[word.start : word.end] if word else b""
+
     def is_a(self, id_: Id | None, name: str) -> bool:
         return id_ in self.definition and self.definition[id_].op == name
 
     def successors(self, block: Block) -> list[Block]:
         return [self.blocks[id_] for id_ in dict.fromkeys(map(block.last.read, block.targets)) if id_ in self.blocks]
 
-    def region(self, start: Block, stops: set[Id]) -> list[Block]:
-        """The blocks that `start` leads to, or names as its merge blocks, short of `stops`."""
-        found = {start: None}
-        pending = [start]
+    @cached_property
+    def headers(self) -> dict[Block, tuple[Block, ...]]:
+        """For each block, the headers of the constructs that hold it, the innermost last."""
+        pending = [function.blocks[0] for function in self.functions if function.blocks]
+        headers: dict[Block, tuple[Block, ...]] = dict.fromkeys(pending, ())
         while pending:
             block = pending.pop()
-            named = [self.blocks[id_] for id_ in block.merge.ids if id_ in self.blocks] if block.merge else []
-            for after in (*self.successors(block), *named):
-                if after not in found and after.label.id not in stops:
-                    found[after] = None
+            outer, merge = headers[block], block.merge
+            inner = (*outer, block) if merge else outer
+            # A merge block is placed before any break can reach it.
+            named = zip(map(self.blocks.get, merge.ids if merge else ()), (outer, inner), strict=False)
+            for after, holders in (*named, *((after, inner) for after in self.successors(block))):
+                if after and after not in headers:
+                    headers[after] = holders
                     pending.append(after)
-        return list(found)
+        return headers
+
+    @cached_property
+    def inside(self) -> dict[Block, list[Block]]:
+        """For each header, the other blocks of its construct, less the merge block."""
+        inside = defaultdict(list)
+        for block, headers in self.headers.items():
+            for header in headers:
+                inside[header].append(block)
+        return inside

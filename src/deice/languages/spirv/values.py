@@ -2,11 +2,19 @@
 
 from collections.abc import Iterator
 
-from deice.languages.runs import in_runs
+from deice.languages.cuts import in_runs
 from deice.languages.spirv.outline import Block, Id, Module, Op
 from deice.outline import Edit, Patch
 
 _NEEDED = ("MemoryModel", "EntryPoint")
+
+
+def _spellings(**enumerants: int) -> set[bytes]:
+    return {word for name, value in enumerants.items() for word in (name.encode(), value.to_bytes(4, "little"))}
+
+
+_LAYOUT = _spellings(Block=2, BufferBlock=3, RowMajor=4, ColMajor=5, ArrayStride=6, MatrixStride=7, Offset=35)
+_REQUIRED_MODES = _spellings(OriginUpperLeft=7, OriginLowerLeft=8, LocalSize=17)
 
 
 def _dropped(op: Op, module: Module) -> Patch:
@@ -26,7 +34,15 @@ def drop_setting(module: Module) -> Iterator[Edit]:
     for op in module.ops:
         if op.kind == "setting" and op.op not in _NEEDED and [op] != capabilities:
             yield Edit(op.deleted())
-    yield from in_runs([op.deleted() for op in module.ops if op.kind == "annotation"], "annotation")
+    annotations = (op for op in module.ops if op.kind == "annotation" and op.op != "TypeForwardPointer")
+    yield from in_runs([op.deleted() for op in annotations if not _is_required(op)], "annotation")
+
+
+def _is_required(annotation: Op) -> bool:
+    """A buffer must keep its layout, and a shader its origin or its size."""
+    words = annotation.parts.operands[1 + annotation.op.startswith("Member") :]
+    table = _REQUIRED_MODES if annotation.op.startswith("ExecutionMode") else _LAYOUT
+    return bool(words) and annotation.read(words[0])[1] in table
 
 
 def _replaced(module: Module, old: Op, new: Op) -> list[Patch]:
