@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 
+from deice.journey.bitcode import text_form
 from deice.journey.common import jobs_of
 from deice.languages import generic, language_of
 from deice.model import Files, Options, Trial
@@ -31,6 +32,22 @@ async def shrink(
     language: Callable[[str], Language] = language_of,
 ) -> Files:
     """Reduce each language's files in turn, until none gets smaller. Binary files of no language stay as they are."""
+    if form := await text_form(files, confirm):
+        stored = dict(files)
+
+        def store_bitcode(texts: Files) -> None:
+            stored.update(form.assembled(texts))
+            store(dict(stored))
+
+        await shrink(
+            form.files,
+            lambda texts, with_errors: form.tested(texts, lambda real: test(real, with_errors)),
+            lambda texts: form.tested(texts, confirm),
+            store_bitcode,
+            options,
+            language,
+        )
+        return stored
     groups: dict[str, list[str]] = {}
     for name, data in inputs_among(files).items():
         if language(name) is not generic.LANGUAGE or b"\0" not in data or len(files) == 1:

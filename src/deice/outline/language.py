@@ -1,8 +1,8 @@
 """What a language gives the reducer, and the passes that suit every language."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from deice.model import Files
@@ -32,6 +32,8 @@ class Pass:
     max_bytes: float = float("inf")
     last_resort: bool = False
     may_grow: bool = False
+    odds_of_variants: Mapping[str, float] = field(default_factory=dict)
+    named_by_errors: bool = False  # An error says which edit of a batch was wrong, so batches can be large.
 
     @property
     def name(self) -> str:

@@ -57,7 +57,8 @@ class Memory:
     def odds_of(self, entry: Entry) -> Odds:
         group = entry.kind, entry.history
         if group not in self.odds:
-            self.odds[group] = Odds.expecting(entry.source.odds * DOUBT[entry.history])
+            share = entry.source.odds_of_variants.get(entry.edit.variant, entry.source.odds) * DOUBT[entry.history]
+            self.odds[group] = Odds.expecting(share, entry.source.named_by_errors and share > 0.5)
         return self.odds[group]
 
 

@@ -16,8 +16,9 @@ class Odds:
     failed: float
 
     @classmethod
-    def expecting(cls, share: float) -> "Odds":
-        return cls(PRIOR_WEIGHT * share, 0, PRIOR_WEIGHT * (1 - share))
+    def expecting(cls, share: float, named_by_errors: bool = False) -> "Odds":
+        won, lost = PRIOR_WEIGHT * share, PRIOR_WEIGHT * (1 - share)
+        return cls(won, lost, 0) if named_by_errors else cls(won, 0, lost)
 
     def add(self, won: int = 0, blamed: int = 0, failed: int = 0) -> None:
         fade = FADING if failed else 1

@@ -56,5 +56,5 @@ class Weights:
             total += self._of(start, end)
             for piece in pieces:
                 total -= len(piece) if isinstance(piece, bytes) else self._of(*piece)
-        is_users = self._state.size > LIBRARY_BYTES and host and self._state.sweep.live.get(host, 2) < 2
+        is_users = self._state.size > LIBRARY_BYTES and host and (host.entry or (host.parent and host.parent.entry))
         return min(max(total, 1.0), self._state.size) * (USERS_FIRST if is_users else 1)

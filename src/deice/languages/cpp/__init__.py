@@ -6,6 +6,12 @@ from deice.outline import Language, Pass
 from deice.outline.language import stub_body
 
 MEDIUM, SMALL = 100_000, 10_000
+_DECLARATION_ODDS = {
+    **dict.fromkeys(
+        ["overload", "operator", "specialisation", "outside its class", "unnamed function", "repeated"], 0.8
+    ),
+    **dict.fromkeys(["class definition", "named function"], 0.05),
+}
 
 LANGUAGE = Language(
     name="c++",
@@ -14,9 +20,9 @@ LANGUAGE = Language(
     passes=(
         Pass(layout.drop_comment, 0.95),
         Pass(stub_body, 0.8),
-        Pass(removals.drop_declaration, 0.5),
+        Pass(removals.drop_declaration, 0.5, odds_of_variants=_DECLARATION_ODDS, named_by_errors=True),
         Pass(removals.drop_statement, 0.7),
-        Pass(removals.empty_braces, 0.3),
+        Pass(removals.empty_braces, 0.1, odds_of_variants={"function": 0.3, "lambda": 0.6}),
         Pass(removals.drop_item, 0.5),
         Pass(removals.drop_decoration, 0.8),
         Pass(removals.drop_declarator_part, 0.6),

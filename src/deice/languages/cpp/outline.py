@@ -174,7 +174,10 @@ class CppOutline(Outline):
         return member.scope.parent.find(name) if member.scope.parent else []
 
     def _is_exported(self, decl: Decl) -> bool:
-        if decl.headers or not decl.specifiers.isdisjoint(_NOT_EXPORTED):
+        declarations = [decl, *(decl.symbol.decls[:8] if decl.symbol else ())]
+        if decl.headers or "inline" in {word for twin in declarations for word in twin.specifiers}:
+            return False
+        if not decl.specifiers.isdisjoint(_NOT_EXPORTED):
             return False
         return decl.kind == "function" and bool(decl.brace)
 
