@@ -1,0 +1,4 @@
+public protocol Transport {
+    mutating func send(_ bytes: [UInt8]) throws(WireError)
+    mutating func receive() -> [UInt8]
+}
