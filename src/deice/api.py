@@ -1,19 +1,30 @@
 """The public names. `import deice` gives them all."""
 
-from deice.journey.capture import capture
+from deice.bugs.add import Added, add_bugs, add_suite
+from deice.bugs.database import Bug, known_bug, list_bugs
+from deice.bugs.retest import Retested, retest_bugs
+from deice.bugs.sync import Action, sync_bugs
+from deice.journey.blame import Commits, blame
+from deice.journey.blame.compilers import clear_toolchains, install_toolchain, list_toolchains
+from deice.journey.capture import Watching, capture, capture_from
 from deice.journey.demo import demo
 from deice.journey.drop_in import ScriptOptions, reduce_files
 from deice.journey.explain import Explanation, explain, group_by_bug
 from deice.journey.lower import lower
 from deice.journey.reduce import reduce
 from deice.journey.replay import Replay, replay
-from deice.journey.run import run
+from deice.journey.report import report
+from deice.journey.run import run, run_after
 from deice.journey.xla import capture_module
 from deice.model import BadInput, Check, DeiceError, Failure, Findings, NothingToDo, Options, Progress, Verdict
 
 __all__ = [
+    "Action",
+    "Added",
     "BadInput",
+    "Bug",
     "Check",
+    "Commits",
     "DeiceError",
     "Explanation",
     "Failure",
@@ -22,16 +33,31 @@ __all__ = [
     "Options",
     "Progress",
     "Replay",
+    "Retested",
     "ScriptOptions",
     "Verdict",
+    "Watching",
+    "add_bugs",
+    "add_suite",
+    "blame",
     "capture",
+    "capture_from",
     "capture_module",
+    "clear_toolchains",
     "demo",
     "explain",
     "group_by_bug",
+    "install_toolchain",
+    "known_bug",
+    "list_bugs",
+    "list_toolchains",
     "lower",
     "reduce",
     "reduce_files",
     "replay",
+    "report",
+    "retest_bugs",
     "run",
+    "run_after",
+    "sync_bugs",
 ]

@@ -50,6 +50,11 @@ def present(arguments: argparse.Namespace, work: Callable[[Options], Findings]) 
                 [*_reproducer(findings), *(f"{label + ':':13}{printable(text)}" for label, text in _facts(findings))]
             )
         )
+    if findings.reduced and findings.failure:
+        from deice.bugs.database import known_notice
+
+        if notice := known_notice(findings):
+            print(printable(notice), file=sys.stderr if arguments.json else sys.stdout)
     return 0
 
 
@@ -101,3 +106,5 @@ def _facts(findings: Findings) -> Iterator[tuple[str, str]]:
         yield "Workaround", workaround
     if findings.case:
         yield "Reproduce", os.path.relpath(Path(findings.case, "repro.sh"))
+        if (report := Path(findings.case, "report.md")).exists():
+            yield "Report", f"{os.path.relpath(report)}, with report.html and regression/ beside it"

@@ -72,10 +72,13 @@ def _stubs_by_depth(outline: Outline, roots: Collection[Node], risky: bool) -> I
     """All bodies but the roots' own; then all but those within a few calls of the roots too."""
     bodies = (node for node in outline.nodes if node.stub is not None and (risky or not node.risky_stub))
     stubbed = {node for node in bodies if node not in roots and node.parent not in roots}
-    for depth in range(CALL_DEPTHS[-1] + 1):
+    for depth in itertools.count():
         if depth in CALL_DEPTHS:
             yield stubbed
-        if not (reached := Sweep(outline, Patches(), roots, stubbed).blocked):
+        reached = Sweep(outline, Patches(), roots, stubbed).blocked if depth < CALL_DEPTHS[-1] else stubbed
+        if not reached:
+            if depth not in CALL_DEPTHS:
+                yield stubbed
             return
         stubbed = stubbed.difference(reached)
 
@@ -90,7 +93,9 @@ async def bold_guess(trail: Trail, language: Language, outline: Outline) -> Stat
     for roots in filter(None, (suspects, (suspects | entries) if entries - suspects else None)):
         plans = itertools.zip_longest(*(_stubs_by_depth(outline, roots, risky) for risky in boldness))
         for stubbed in itertools.chain.from_iterable(plans):
-            if stubbed and (state := await repaired(trail, "bold guess", language, outline, roots, stubbed, repairs)):
+            if stubbed is not None and (
+                state := await repaired(trail, "bold guess", language, outline, roots, stubbed, repairs)
+            ):
                 return state
     return None
 

@@ -68,6 +68,9 @@ class Resolver:
     def _scan(self, node: Decl, holders: list[Parts], first: int, last: int, found: list[tuple[int, Key]]) -> None:
         words, meanings = self._words, self.meanings
         in_expression = node.kind in ("body", "variable", "enum")
+        # The compiler may run what is called outside a body, or from a body that it runs.
+        is_run = node.kind != "body" or (node.owner and (node.spared_by or node.owner.spared_by))
+        unevaluated_until = -1 if is_run else last
         for index in range(first, last):
             word = words[index]
             if word in names.IMPLIED:
@@ -82,9 +85,11 @@ class Resolver:
                 path = read_path(self._tokens, index)
                 if path.names and path.names[0] not in meanings:
                     self.paths[node].append(path)
-                    found += self._resolve(node, holders, path)
+                    found += self._resolve(node, holders, path, index > unevaluated_until)
             elif word in _STARTS_EXPRESSION:
                 in_expression = True
+                if word in ("decltype", "sizeof") or (word == "noexcept" and words[index - 1] == "("):
+                    unevaluated_until = max(unevaluated_until, self._tokens.closer(index + 1))
             elif word == "for":
                 closer = self._tokens.closer(index + 1)
                 if words[self._tokens.find(index + 2, closer, ":", "?")] == ":":
@@ -92,7 +97,7 @@ class Resolver:
             elif word[0] in "\"'0123456789" and _LITERAL_SUFFIX.search(word):
                 found.append((index, 'operator""'))
 
-    def _resolve(self, node: Decl, holders: list[Parts], path: Path) -> Iterator[tuple[int, Key]]:
+    def _resolve(self, node: Decl, holders: list[Parts], path: Path, may_run: bool) -> Iterator[tuple[int, Key]]:
         words = self._words
         before = words[path.first - 1 - (words[path.first - 1] in ("template", "~"))]
         scopes: list[Scope] | None = [self._globals] if words[path.first] == "::" else [] if before == "::" else None
@@ -118,7 +123,7 @@ class Resolver:
                 is_alias = any(symbol.kind == "namespace alias" for symbol in symbols)
                 symbols, keys = [], [(names.ANYWHERE if is_alias else names.MEMBER) + name]
             self.meanings[index] = symbols
-            if is_called and (node.kind != "body" or (node.owner and "constexpr" in node.owner.specifiers)):
+            if is_called and may_run and before not in (".", "->"):
                 keys.append(names.EVALUATED + name)
             if symbols and words[index + 1] != "<" and symbols[0].kind == "class" and node.kind in ("body", "variable"):
                 keys.append(names.GUIDE + name)
