@@ -1,6 +1,7 @@
 """From a compiler crash to a small reproducer. Each command of the `deice` program is one function here."""
 
 import importlib
+import importlib.util
 from typing import TYPE_CHECKING
 
 from deice.version import __version__ as __version__
@@ -11,7 +12,7 @@ else:
 
     def __getattr__(name):
         """Import the functions when first used, so that `deice --help` starts quickly."""
-        api = importlib.import_module("deice.api") if name != "api" and not name.startswith("_") else None
-        if api and name in api.__all__:
+        is_api = not name.startswith("_") and not importlib.util.find_spec(f"deice.{name}")
+        if is_api and name in (api := importlib.import_module("deice.api")).__all__:
             return getattr(api, name)
         raise AttributeError(f"module 'deice' has no attribute {name!r}")
