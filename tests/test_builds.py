@@ -124,6 +124,14 @@ def test_a_compilers_standard_input_inside_a_script(project, command):
     assert_outlives(project)
 
 
+@pytest.mark.parametrize("command", [["./tool", "a.txt"], ["make"]])
+def test_an_unknown_compiler_that_is_a_script(project, command):
+    script(project / "tool", "grep -q boom $1 && kill -SEGV $$")
+    write(project, {"a.txt": "boom\n", "Makefile": "all:\n\t./tool a.txt\n"})
+    found, _ = capture(project, "--", *command)
+    assert (found["origin"]["file"], steps(project)[0]["argv"]) == ("a.txt", [str(project / "tool"), "a.txt"])
+
+
 def test_a_passing_build_runs_once_unless_asked(project):
     write(project, {"Makefile": "all:\n\techo x >>runs\n"})
     assert deice("run", "--", "make", cwd=project).returncode == 1

@@ -1,27 +1,31 @@
-"""Any other command: its inputs are the files that its arguments name."""
+"""Any other command: its inputs are the files that its arguments name, and its standard input."""
 
+import os
 import re
 from collections.abc import AsyncIterator
 from pathlib import Path
 
 from deice.model import Case, Step
-from deice.toolchains.toolchain import Call, Frozen, Toolchain
+from deice.toolchains.toolchain import Call, Frozen, Toolchain, plain_name
 
 
 async def freeze(call: Call) -> AsyncIterator[Frozen]:
     files: dict[str, bytes] = {}
+    sources: dict[str, str] = {}
     argv = [call.argv[0]]
     for before, word in zip(call.argv, call.argv[1:], strict=False):
         path = call.cwd / word
         if before == "-o":
             word = path.name
-        elif not word.startswith("-") and len(word) < 1000 and path.is_file():
-            word = path.name if path.name not in files else f"{len(files)}-{path.name}"
-            files[word] = path.read_bytes()
+        elif not word.startswith("-") and os.path.isfile(path):
+            name = plain_name(path.name if path.name not in files else f"{len(files)}-{path.name}")
+            files[name], sources[name], word = path.read_bytes(), word, name
         argv.append(word)
     if files:
         main = max(files, key=lambda name: len(files[name]))
-        yield Frozen({main: files[main], **files}, (Step(tuple(argv)),), main)
+        yield Frozen({main: files[main], **files}, (Step(tuple(argv)),), sources[main])
+    if call.stdin:
+        yield Frozen({"stdin.txt": call.stdin, **files}, (Step(tuple(argv), stdin="stdin.txt"),), "<stdin>")
 
 
 def flags(case: Case) -> list[list[int]]:

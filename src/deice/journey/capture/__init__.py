@@ -20,6 +20,7 @@ from deice.journey.wrong_result import capture_wrong_result
 from deice.model import BadInput, Check, Findings, Options, Origin, Rate
 from deice.store import CaseFolder, Command
 from deice.toolchains import Call, toolchain_of
+from deice.toolchains.repl import as_debugger
 
 __all__ = ["CRASH", "NotABug", "Watching", "capture", "capture_from", "unused_case_name"]
 
@@ -52,7 +53,7 @@ def capture(
             case, frozen, seen = await capture_wrong_result(call, check, options or Options())
             captured = Captured(Sighting(call, case, seen), case, Origin(frozen.source), frozen.sources)
         else:
-            captured = await UserCommand(call, check, watching or Watching(), progress).capture()
+            captured = await UserCommand(await as_debugger(call), check, watching or Watching(), progress).capture()
         return await _store(captured, command, folder, options or Options())
 
     return complete(work())

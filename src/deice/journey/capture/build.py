@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from deice.journey.capture.calls import BUILDERS, WRAPPERS, call_of, is_builder, named_files, toolchain_named
-from deice.journey.capture.freeze import Sighting, freeze_or_explain, run_in_place
+from deice.journey.capture.freeze import Sighting, run_in_place
 from deice.journey.capture.grouping import Bugs
+from deice.journey.capture.stale import freeze_or_explain
 from deice.journey.common import until_it_fails
 from deice.model import Case, Check, Compiler, Progress, Untestable
 from deice.process.trace import Process, Watcher
@@ -55,7 +56,7 @@ class BuildWatcher(Watcher):
         assert process.status
         if is_builder(call.argv) or -process.status in _STOP_SIGNALS:
             return False
-        has_crashed = process.status < 0 and process.argv != self.command
+        has_crashed = process.status < 0 and self.command not in (process.argv, call.argv)
         return bool(toolchain_named(call.argv[0])) or (has_crashed and any(named_files(call)))
 
     async def probe_for(self, call: Call) -> Case:

@@ -37,6 +37,13 @@ def _real_name(program: str) -> str:
     return Path(os.path.realpath(shutil.which(program) or program)).name
 
 
+def is_script(program: str) -> bool:
+    if not (path := shutil.which(program)):
+        return False
+    with open(path, "rb") as file:
+        return file.read(2) == b"#!"
+
+
 def lone_compiler(argv: Sequence[str]) -> Toolchain | None:
     """The toolchain of a command that is one compiler call, with nothing to find inside it."""
     return None if is_builder(argv) or is_wrapper(argv[0]) else toolchain_named(argv[0])
@@ -45,8 +52,10 @@ def lone_compiler(argv: Sequence[str]) -> Toolchain | None:
 def call_of(process: Process) -> Call:
     """The call that a process was, without its wrapper, and with a program that can be found from anywhere."""
     env, argv = process.env, process.argv
-    if WRAPPERS.fullmatch(Path(argv[0]).name) and len(argv) > 1:
+    if argv[1:] and WRAPPERS.fullmatch(Path(argv[0]).name):
         argv = argv[1:]
+    elif argv[1:] and not toolchain_named(process.program) and is_script(script := os.path.join(process.cwd, argv[1])):
+        argv = [script, *argv[2:]]  # The kernel put its interpreter first.
     path = os.pathsep.join(os.path.join(process.cwd, folder) for folder in os.get_exec_path(env))
     named = os.path.join(process.cwd, argv[0]) if os.sep in argv[0] else shutil.which(argv[0], path=path)
     if argv is process.argv and not (named and os.path.realpath(named) == process.program):

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from deice.journey.capture.build import BuildWatcher
-from deice.journey.capture.calls import is_builder, lone_compiler
-from deice.journey.capture.freeze import Captured, Echo, NotABug, Sighting, freeze_or_explain, in_place_env
+from deice.journey.capture.calls import is_builder, is_script, lone_compiler
+from deice.journey.capture.freeze import Captured, Echo, NotABug, Sighting, in_place_env
 from deice.journey.capture.saved import from_own_log
+from deice.journey.capture.stale import freeze_or_explain, refuse_if_stale
 from deice.journey.capture.verify import invalid_output, with_verifiers
 from deice.journey.common import until_it_fails
 from deice.model import BadInput, Case, Check, DeiceError, NothingToDo, Progress, Trial, Verdict
@@ -58,6 +59,9 @@ class UserCommand:
             captured = self.watcher.bugs.first(trial.log)
             return replace(captured, sighting=replace(captured.sighting, runs=captured.sighting.runs + self.runs - 1))
         if not trial.same:
+            for other in [Sighting(self.call, self.probe, trial)] if self.is_lone else self.watcher.others:
+                if other.trial.failure and other.failure.kind == "environment":
+                    await refuse_if_stale(other)
             raise self._why_not(trial)
         sighting = Sighting(self.call, self.probe, trial, self.runs)
         self.progress.note(f"Found: {sighting.failure.summary()}")
@@ -136,7 +140,7 @@ class UserCommand:
                 "the build's log shows a failure, but not the command that failed. Make the build print its "
                 "commands (make V=1 VERBOSE=1, ninja -v, cargo -v), or give that command to deice directly."
             )
-        if not self.probe.compiler and _is_binary(self.call.argv[0]):  # A script would take --version for its work.
+        if not self.probe.compiler and not is_script(self.call.argv[0]):  # A script would take --version for its work.
             probe = Case({}, (), self.probe.check, compiler=await identify(self.call.argv[0]))
             sighting = replace(sighting, probe=probe)
         return await freeze_or_explain(sighting, self.progress)
@@ -173,8 +177,3 @@ def missing_input(call: Call, log: str) -> str | None:
         if is_path and not os.path.exists(call.cwd / name) and any(map(named.search, lines)):
             return name
     return None
-
-
-def _is_binary(program: str) -> bool:
-    with Path(shutil.which(program) or program).open("rb") as file:
-        return file.read(2) != b"#!"

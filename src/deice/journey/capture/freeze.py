@@ -1,6 +1,5 @@
 """From one failing call to a case that fails in the same way, away from the project."""
 
-import itertools
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,8 +9,9 @@ from msgspec.structs import replace
 
 from deice.journey.capture.calls import named_files
 from deice.journey.capture.origin import origin_of
-from deice.journey.common import tail, until_it_fails
+from deice.journey.common import tail
 from deice.journey.intermittent import shows_again
+from deice.languages import generic, language_of
 from deice.logs import same_bug
 from deice.model import BadInput, Case, Failure, Files, NothingToDo, Origin, Progress, Trial, Verdict
 from deice.oracles import LocalOracle, judge
@@ -46,7 +46,9 @@ class Sighting:
     @property
     def likely_input(self) -> str | None:
         """For a message: only freezing finds the inputs for sure."""
-        return next(itertools.chain(reversed(named_files(self.call)), (p.file for p in self.trial.clues.places)), None)
+        named = [name for name in named_files(self.call) if language_of(name) is not generic.LANGUAGE]
+        crashed = [place.file for place in self.trial.clues.places if place.file in named]
+        return next(iter(crashed or named), None)
 
 
 @dataclass(frozen=True)
@@ -95,29 +97,3 @@ def _is_alike(trial: Trial, sighting: Sighting) -> bool:
         return trial.same
     is_same_bug = sighting.probe.check.kind != "crash" or same_bug(trial.failure, seen.failure)
     return is_same_bug and len(trial.diagnostics) <= len(seen.diagnostics)
-
-
-async def freeze_or_explain(sighting: Sighting, progress: Progress) -> Captured:
-    """Freeze a call that can still be run in place, unless stale build state is the cause of its failure."""
-    if "DESERIALIZATION FAILURE" in sighting.trial.log:
-        await refuse_if_stale(sighting)
-        progress.note("An empty module cache does not cure it.")
-        return await freeze(sighting, progress)
-    try:
-        return await freeze(sighting, progress)
-    except BadInput:
-        await refuse_if_stale(sighting)
-        raise
-
-
-async def refuse_if_stale(sighting: Sighting) -> None:
-    with scratch_folder() as folder:
-        for fresh in toolchain_of(sighting.probe.compiler).fresh(sighting.call, folder):
-            trial, _ = await until_it_fails(lambda: run_in_place(fresh.call, sighting.probe))  # noqa: B023
-            if trial.verdict is Verdict.PASS:
-                failure = replace(sighting.failure, kind="environment", compiler_bug=False, signature=None)
-                raise NotABug(
-                    f"this is not a compiler bug but stale build state (environment): {failure.message}\n"
-                    f"The same call passes without that state. The cure: {fresh.cure}.",
-                    failure,
-                )

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from deice.toolchains import Call, toolchain_for
+from deice.toolchains import Call, repl, toolchain_for
 
 LONGEST_LINE, MOST_SPACES_IN_A_NAME = 1 << 20, 6
 _DIRECTORY = re.compile(r"(?:make(?:\[\d+\])?|ninja): (Entering|Leaving) directory [`'‘](.*)['’]")
@@ -35,6 +35,12 @@ def segments(line: str) -> list[list[str]]:
     return [segment for segment in found if segment and segment[0][:1] not in ("<", ">")]
 
 
+def _is_compiler(word: str) -> bool:
+    """A debugger does whatever its arguments say, so it is never run for a log."""
+    toolchain = toolchain_for(word)
+    return bool(toolchain) and toolchain not in repl.TOOLCHAINS and not word.startswith("-")
+
+
 def commands_in(line: str, cwd: Path) -> Iterator[Call]:
     """The calls of known compilers in one line. What stands before a compiler, such as a wrapper, is left out."""
     if quoted := _QUOTED_COMMAND.search(line):
@@ -44,7 +50,7 @@ def commands_in(line: str, cwd: Path) -> Iterator[Call]:
     for words in segments(line):
         if len(words) > 1 and words[-2] == "cd":
             cwd = cwd / words[-1]
-        starts = (index for index, word in enumerate(words[:-1]) if toolchain_for(word) and word[0] != "-")
+        starts = (index for index, word in enumerate(words[:-1]) if _is_compiler(word))
         if (start := next(starts, None)) is not None:
             yield Call(words[start:], cwd)
 
@@ -55,9 +61,7 @@ def logged_commands(log: str) -> Iterator[tuple[int, Call]]:
     for number, line in enumerate(log.replace("\\\n", " ").splitlines()):
         if match := _DIRECTORY.search(line):
             folders = [*folders, folders[-1] / match[2]] if match[1] == "Entering" else folders[:-1] or [Path()]
-        elif len(line) < LONGEST_LINE and any(
-            map(toolchain_for, re.findall(r"(?<![\w.+-])[\w.+-]+(?=[\"',]* )", line))
-        ):
+        elif len(line) < LONGEST_LINE and any(map(_is_compiler, re.findall(r"(?<![\w.+-])[\w.+-]+(?=[\"',]* )", line))):
             yield from ((number, call) for call in commands_in(line, folders[-1]))
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shlex
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,8 +17,10 @@ from deice.journey.capture.freeze import Captured, NotABug, Sighting, freeze, ru
 from deice.journey.capture.grouping import Bugs
 from deice.journey.capture.log_commands import commands_in, logged_commands, moved_here, with_spaces
 from deice.journey.capture.origin import origin_of
+from deice.journey.capture.repl_log import repl_call
+from deice.journey.capture.stale import NOT_THE_CACHE, unreadable_module
 from deice.journey.capture.trust import trusted
-from deice.journey.common import jobs_of
+from deice.journey.common import jobs_of, tail
 from deice.logs import read_clues, same_bug
 from deice.logs.paste import tidy
 from deice.logs.text import plain
@@ -25,6 +28,7 @@ from deice.model import BadInput, Case, Check, DeiceError, NothingToDo, Options,
 from deice.oracles import judge
 from deice.process import Finished, scratch_folder
 from deice.toolchains import Call, identify, toolchain_of
+from deice.toolchains.repl import as_debugger
 
 LARGEST_FILE, MOST_LEADS = 256 << 20, 8
 DATABASE = "compile_commands.json"
@@ -51,6 +55,10 @@ async def from_file(path: Path, check: Check, options: Options) -> Captured:
         failure = logged.failure
         if check.kind == "crash" and failure and not failure.compiler_bug and (leads or logged.diagnostics):
             raise NotABug(f"the log shows no compiler bug ({failure.kind}): {failure.message}", failure)
+        if explanation := unreadable_module(text):
+            progress.note(explanation)
+        if session := repl_call(text, Path.cwd()):
+            return await _from_session(session, check, logged, progress)
         if not leads:
             raise BadInput(f"{path} holds no command of a known compiler whose inputs are here")
         return await _first_that_fails(leads, check, logged, progress)
@@ -61,6 +69,25 @@ async def from_own_log(sighting: Sighting, progress: Progress) -> Captured | Non
     with scratch_folder() as scratch:
         leads = _leads_in(plain(sighting.trial.log), [sighting.call.cwd], scratch)
         return await _first_that_fails(leads, sighting.probe.check, sighting.trial, progress) if leads else None
+
+
+async def _from_session(call: Call, check: Check, logged: Trial, progress: Progress) -> Captured:
+    """The session runs only as a case does: confined, and with an empty module cache."""
+    assert call.stdin is not None
+    if not shutil.which(call.argv[0]):
+        raise BadInput(f"the log is a session of {call.argv[0]}, which is not on the PATH")
+    progress.step(f"Running {shlex.join(call.argv)} on what was typed:{tail(call.stdin.decode())}")
+    call = await as_debugger(call)
+    probe = Case({}, (), check, compiler=await identify(call.argv[0]))
+    if not probe.compiler:
+        raise BadInput(f"{call.argv[0]} does not start here")
+    try:
+        captured = await freeze(Sighting(call, probe, msgspec.structs.replace(logged, failure=None)), progress)
+    except BadInput as error:
+        raise NothingToDo(f"with an empty module cache and the modules that are here, {error}") from error
+    if unreadable_module(logged.log):
+        progress.note(NOT_THE_CACHE)
+    return captured
 
 
 def _read(path: Path) -> str:
@@ -117,13 +144,14 @@ def _placed(call: Call, homes: Sequence[Path]) -> Iterator[Call]:
 
 
 async def _look(call: Call, check: Check) -> Sighting:
-    """Run the call in place if its toolchain can do that without writing. If not, the trial says nothing."""
+    """Run the call in place if that can be done without writing. If not, the trial says nothing."""
     probe = Case({}, (), check, compiler=await identify(call.argv[0]))
     if not probe.compiler:
         raise BadInput(f"{call.argv[0]} is not a compiler that deice knows, so it is not run")
-    hint = toolchain_of(probe.compiler).hint
-    trial = await run_in_place(replace(call, argv=hint(call).argv), probe) if hint else Trial(Verdict.UNTESTABLE)
-    return Sighting(call, probe, trial)
+    toolchain = toolchain_of(probe.compiler)
+    if toolchain.name not in ("gcc", "clang") or not toolchain.hint:
+        return Sighting(call, probe, Trial(Verdict.UNTESTABLE))
+    return Sighting(call, probe, await run_in_place(replace(call, argv=toolchain.hint(call).argv), probe))
 
 
 async def _first_that_fails(leads: list[Lead], check: Check, logged: Trial | None, progress: Progress) -> Captured:
