@@ -83,12 +83,12 @@ def test_modules_that_do_not_match(project):
     files = {
         "c/module.modulemap": 'module CKit { header "k.h" }',
         "c/k.h": "typedef struct { int v; } Old;",
-        "Kit.swift": "import CKit\n@inlinable public func one() -> Int32 { Old(v: 1).v }\n",
-        "use.swift": "import Kit\npublic func f() -> Int32 { one() }\n",
+        "Kit.swift": "import CKit\n@inlinable public func one(_ x: Int32) -> Int32 { let t = Old(v: x); return t.v }\n",
+        "use.swift": "import Kit\npublic func f() -> Int32 { one(1) }\n",
     }
     write(project, files)
     options = ["-I", "c", "-I", ".", "-module-cache-path", "cache"]
-    subprocess.run(["swiftc", "-emit-module", "Kit.swift", *options], cwd=project, check=True)
+    subprocess.run(["swiftc", "-emit-module", "Kit.swift", *options[:2], *options[4:]], cwd=project, check=True)
     write(project, {"c/k.h": "typedef struct { int v; } Renamed;"})
     (project / "Kit.swift").unlink()
     _, log = capture(project, "--", "swiftc", "-O", "-c", "use.swift", *options)

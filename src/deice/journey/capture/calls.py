@@ -55,7 +55,7 @@ def call_of(process: Process) -> Call:
     if argv[1:] and WRAPPERS.fullmatch(Path(argv[0]).name):
         argv = argv[1:]
     elif argv[1:] and not toolchain_named(process.program) and is_script(script := os.path.join(process.cwd, argv[1])):
-        argv = [script, *argv[2:]]  # The kernel put its interpreter first.
+        argv = [os.path.normpath(script), *argv[2:]]  # The kernel put its interpreter first.
     path = os.pathsep.join(os.path.join(process.cwd, folder) for folder in os.get_exec_path(env))
     named = os.path.join(process.cwd, argv[0]) if os.sep in argv[0] else shutil.which(argv[0], path=path)
     if argv is process.argv and not (named and os.path.realpath(named) == process.program):

@@ -3,18 +3,17 @@
 import itertools
 import os
 import re
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from deice.journey.capture.build import BuildWatcher
 from deice.journey.capture.calls import is_builder, is_script, lone_compiler
-from deice.journey.capture.freeze import Captured, Echo, NotABug, Sighting, in_place_env
+from deice.journey.capture.freeze import Captured, Echo, NotABug, Sighting, in_place_env, run_in_place
 from deice.journey.capture.saved import from_own_log
 from deice.journey.capture.stale import freeze_or_explain, refuse_if_stale
 from deice.journey.capture.verify import invalid_output, with_verifiers
 from deice.journey.common import until_it_fails
+from deice.journey.intermittent import PERTURBED, if_latent
 from deice.model import BadInput, Case, Check, DeiceError, NothingToDo, Progress, Trial, Verdict
 from deice.oracles import judge
 from deice.process import Finished, run, scratch_folder
@@ -85,6 +84,9 @@ class UserCommand:
         await until_it_fails(once)
         while trials[-1].verdict is Verdict.PASS and not self.watcher.bugs and self.runs < (self.watching.runs or 0):
             await once()
+        if self.is_lone and trials[-1].verdict is Verdict.PASS and not (self.watcher.bugs or self.watching.runs):
+            perturbed = await run_in_place(replace(self.call, env=self.call.env | PERTURBED), self.probe)
+            await if_latent(once, perturbed, self.progress)
         return trials[-1]
 
     async def _run(self) -> Trial:

@@ -9,7 +9,7 @@ from deice.toolchains import Call
 
 _NUMBERED = re.compile(r"\s*(\d+)([>.])(?: (.*)|$)")
 _CLANG = re.compile(r"^clang-repl(?:> |\.\.\. {1,3})(.*)", re.M)
-_PLAIN_OPTION = re.compile(r"(?:--?Xcc=)?-(?:[IFLlDO]|std=)\S*")
+_PLAIN_OPTION = re.compile(r"(?:--?Xcc=)?-(?:[IFLDO]\S*|std=\S+|l(?!oad)[\w.+]+)")
 
 
 def repl_call(log: str, cwd: Path) -> Call | None:
