@@ -13,7 +13,7 @@ from deice.journey.explain import Explanation, explain, group_by_bug
 from deice.journey.lower import lower
 from deice.journey.reduce import reduce
 from deice.journey.replay import Replay, replay
-from deice.journey.report import report
+from deice.journey.report import report as write_report  # `deice.report` is a package.
 from deice.journey.run import run, run_after
 from deice.journey.xla import capture_module
 from deice.model import BadInput, Check, DeiceError, Failure, Findings, NothingToDo, Options, Progress, Verdict
@@ -55,7 +55,7 @@ __all__ = [
     "reduce",
     "reduce_files",
     "replay",
-    "report",
+    "write_report",
     "retest_bugs",
     "run",
     "run_after",
