@@ -6,7 +6,7 @@ from deice.bugs.retest import Retested, retest_bugs
 from deice.bugs.sync import Action, sync_bugs
 from deice.journey.blame import Commits, blame
 from deice.journey.blame.compilers import clear_toolchains, install_toolchain, list_toolchains
-from deice.journey.capture import Watching, capture, capture_from
+from deice.journey.capture import NotABug, Watching, capture, capture_from
 from deice.journey.demo import demo
 from deice.journey.drop_in import ScriptOptions, reduce_files
 from deice.journey.explain import Explanation, explain, group_by_bug
@@ -30,6 +30,7 @@ __all__ = [
     "Failure",
     "Findings",
     "NothingToDo",
+    "NotABug",
     "Options",
     "Progress",
     "Replay",

@@ -15,8 +15,13 @@ Confirm = Callable[[Files], Awaitable[Trial]]
 
 
 def inputs_among(files: Files) -> Files:
-    """The files without those that only run the input, as an XLA case's runner does."""
-    return {name: data for name, data in files.items() if not name.startswith("deice-harness/")}
+    """The files to reduce: not a binary file of no language, nor one that only runs the input, as for XLA."""
+    return {
+        name: data
+        for name, data in files.items()
+        if not name.startswith("deice-harness/")
+        and (len(files) == 1 or language_of(name) is not generic.LANGUAGE or b"\0" not in data)
+    }
 
 
 def tokens_in(files: Files) -> int:
@@ -31,7 +36,7 @@ async def shrink(
     options: Options,
     language: Callable[[str], Language] = language_of,
 ) -> Files:
-    """Reduce each language's files in turn, until none gets smaller. Binary files of no language stay as they are."""
+    """Reduce each language's files in turn, until none gets smaller."""
     if form := await text_form(files, confirm):
         stored = dict(files)
 
@@ -49,9 +54,8 @@ async def shrink(
         )
         return stored
     groups: dict[str, list[str]] = {}
-    for name, data in inputs_among(files).items():
-        if language(name) is not generic.LANGUAGE or b"\0" not in data or len(files) == 1:
-            groups.setdefault(language(name).name, []).append(name)
+    for name in inputs_among(files):
+        groups.setdefault(language(name).name, []).append(name)
     best, ledger = dict(files), Ledger()
 
     def keep(part: Files) -> None:

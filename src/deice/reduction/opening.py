@@ -37,7 +37,7 @@ async def repaired(
 ) -> State | None:
     """Sweep from the roots with some bodies stubbed, and mend what errors point at until the failure shows."""
     repairs = repairs or Repairs()
-    for _ in range(MOST_REPAIRS):
+    for _ in range(2 * MOST_REPAIRS):
         gone = {*stubbed, *repairs.cut} - repairs.spared
         state = State(language, outline, [], {*roots, *repairs.kept}, gone)
         trial = await trail.test(kind, state.files, True)
@@ -47,14 +47,19 @@ async def repaired(
         culprits = find_culprits(
             None, state, [Edit(Patch(node.start, node.end)) for node in blocked], trial.diagnostics
         )
-        broken = {node for node in culprits.broken if node not in roots and node.parent not in roots}
-        broken = {node for node in broken - repairs.spared if node.stub or (node.droppable and not node.children)}
-        if not (culprits.edits or culprits.missing or broken):
+        spared, missing = {blocked[index] for index in culprits.edits}, culprits.missing - repairs.kept
+        related = culprits.related - repairs.kept
+        broken = {node if node.stub or node.droppable else node.parent for node in culprits.broken}
+        broken = {node for node in broken if node and node not in roots and node.parent not in roots}
+        if spared or missing:  # The other errors may only follow from these.
+            repairs.spared |= spared
+            repairs.kept |= missing
+        elif related:
+            repairs.kept |= related
+        elif broken := broken - repairs.spared - repairs.cut:
+            repairs.cut.update(filter(None, broken))
+        else:
             break
-        repairs.spared |= {blocked[index] for index in culprits.edits}
-        repairs.kept |= culprits.missing
-        if not (culprits.edits or culprits.missing):  # Otherwise these errors may only follow from the others.
-            repairs.cut |= broken
     return None
 
 

@@ -14,7 +14,9 @@ NEAR_BYTES = 200
 class Culprits(NamedTuple):
     edits: set[int]  # The indices of the edits that errors point at.
     missing: set[Node]  # Swept nodes that errors ask for.
-    broken: set[Node]  # Nodes that hold an error which nothing explains.
+    # For errors that nothing explains: the swept members of the classes named, and the nodes that hold them.
+    related: set[Node]
+    broken: set[Node]
 
 
 def find_culprits(before: State | None, after: State, edits: Sequence[Edit], errors: Sequence[Diagnostic]) -> Culprits:
@@ -41,6 +43,8 @@ def find_culprits(before: State | None, after: State, edits: Sequence[Edit], err
     blamed: set[int] = set()
     restored: set[Node] = set()
     broken: set[Node] = set()
+    mentioned: set[str] = set()
+    around: list[Node] = []
     for error in errors:
         offsets = [offset for place in error.places if (offset := after.rendering.trace_back(place)) is not None]
         name = next((name for name in error.names if name in by_name or name in swept), "")
@@ -58,7 +62,12 @@ def find_culprits(before: State | None, after: State, edits: Sequence[Edit], err
             blamed |= used
         elif offsets and (holder := outline.node_at(offsets[0], offsets[0] + 1)):
             broken.add(holder)
-    return Culprits(blamed, restored, broken)
+            mentioned.update(error.names)
+            around += filter(None, (outline.node_at(offset, offset + 1) for offset in offsets))
+    mentioned.update(holder.name for node in around for holder in (node, *node.ancestors()))
+    members = (node for nodes in swept.values() for node in nodes if node.parent and not node.parent.wrapper)
+    related = {node for node in members if node.parent and node.parent.name in mentioned and node.stub is None}
+    return Culprits(blamed, restored, related, broken)
 
 
 def _used_near(outline: Outline, offset: int) -> list[Key]:

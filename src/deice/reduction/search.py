@@ -208,7 +208,7 @@ class Search:
                     continue  # Another worker won first: test the two wins together.
                 if self._is_bulk and trial.diagnostics and repairs < MOST_REPAIRS:
                     edits = [entry.edit for entry in entries]
-                    blamed, missing, _ = find_culprits(state, candidate, edits, trial.diagnostics)
+                    blamed, missing, *_ = find_culprits(state, candidate, edits, trial.diagnostics)
             repairs += 1
             if len(entries) == 1 and (blamed or not missing):
                 swept = leader.history != "unswept" and len(candidate.sweep.cuts()) > len(state.sweep.cuts())

@@ -53,6 +53,15 @@ class CppOutline(Outline):
                 self._add_body(decl)
             elif decl.inner and decl.brace and decl.kind != "enum" and depth < DEEPEST:
                 self._read_members(decl.brace + 1, self.tokens.closer(decl.brace), decl, decl.inner, depth + 1)
+                if decl.kind == "class":
+                    self._attach_fields(decl)
+
+    def _attach_fields(self, holder: Decl) -> None:
+        """An aggregate is initialised by position, and the compiler checks the fields of a few library classes."""
+        is_plain = not any(member.kind == "function" and member.name == holder.name for member in holder.children)
+        for member in holder.children if is_plain or holder.name in names.KNOWN_TO_COMPILERS else ():
+            if isinstance(member, Decl) and member.declarators and member.kind in ("variable", "class"):
+                member.attached |= "static" not in member.specifiers
 
     def _add_body(self, function: Decl) -> None:
         body = Decl("body", function.declarators[-1].last if function.declarators else function.brace)
@@ -67,8 +76,8 @@ class CppOutline(Outline):
         is_constant = not function.specifiers.isdisjoint(("constexpr", "consteval"))
         if is_constant and body.last - body.brace <= SHORT_BODY:
             return  # It costs little, and the compiler may have to run it.
-        if "friend" in function.specifiers and self.words[function.head] == "[":
-            return  # A friend may have attributes only where it is defined.
+        if "friend" in function.specifiers and (function.headers or self.words[function.head] == "["):
+            return  # A friend may have attributes and default template arguments only where it is defined.
         if function.path and len(function.path.names) > 1:  # A member cannot be declared again outside its class.
             stubbed, stub = (body, b" {}") if function.entry else (function, b"")
         else:
@@ -129,6 +138,9 @@ class CppOutline(Outline):
     def _declare_named(self, decl: Decl) -> None:
         words, home, owner, keys = self.words, decl.scope, decl.owner, list[Key]()
         in_class = home.is_class
+        if "friend" in decl.specifiers and decl.kind != "function" and (friends := self._befriended(decl)):
+            decl.kind, decl.path, decl.defines = "friend", None, friends
+            return
         if "friend" in decl.specifiers:
             home = next(scope for scope in home.outwards() if not scope.is_class)
         if decl.path and len(decl.path.names) > 1 and decl.kind != "using":
@@ -154,13 +166,19 @@ class CppOutline(Outline):
             keys += self._declare_type(decl, home)
         elif decl.kind == "namespace alias" and decl.symbol and decl.value:
             decl.symbol.inner = self._scope_named(read_path(self.tokens, decl.value[0]).names, home)
-        if "friend" in decl.specifiers and decl.type and not keys:
-            keys += [prefix + words[decl.type[1] - 1] for prefix in (names.ANYWHERE, names.MEMBER)]
         decl.defines = keys
         is_empty = words[decl.first] == ";"
         decl.attached = not keys and not is_empty and decl.kind != "enum" and "friend" not in decl.specifiers
-        decl.attached |= bool(owner and owner.name in names.KNOWN_TO_COMPILERS and decl.kind == "variable")
         decl.entry = (owner is None or owner.wrapper) and self._is_exported(decl)
+
+    def _befriended(self, decl: Decl) -> list[Symbol]:
+        """The class that a friend declaration names, if it is declared already."""
+        first = decl.type[0] if decl.type else decl.first
+        *qualifiers, name = (decl.path or read_path(self.tokens, first + (self.words[first] == "typename"))).names or [
+            0
+        ]
+        scopes = filter(None, [self._scope_named(qualifiers, decl.scope)]) if qualifiers else decl.scope.outwards()
+        return [symbol for scope in scopes for symbol in scope.find(self.words[name])]
 
     def _is_special(self, function: Decl, home: Scope) -> bool:
         """Constructors, destructors and conversions are used without being named."""

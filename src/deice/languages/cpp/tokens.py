@@ -45,6 +45,7 @@ class Tokens:
         self.files: list[Range] = []
         self.partner: dict[int, int] = {}  # From an opening bracket to its closing one.
         self.templates = {"static_cast", "const_cast", "reinterpret_cast", "dynamic_cast", "template"}
+        self.templates |= {"__type_pack_element", "__make_integer_seq", "__builtin_common_type"}
         self._angles: dict[int, int] = {}
         for data in source.files.values():
             self._read(data.decode("latin-1"))
