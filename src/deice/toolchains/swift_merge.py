@@ -96,10 +96,9 @@ def _joined(files: Files, names: Sequence[str]) -> bytes:
 
 def _in_one_file(files: Files, job: Job, extra: Sequence[str] = ()) -> Iterator[tuple[Files, Job]]:
     """Top-level code changes what the globals around it mean, so it is first left out."""
-    lead = (job.primaries or job.sources)[0]
     rest = [name for name in job.sources if name != TOP_LEVEL]
     if rest and job.primaries != (TOP_LEVEL,):
-        name = rest[0] if lead == TOP_LEVEL else lead
+        name = rest[0] if len(rest) == 1 else f"{job.module if job.module != 'main' else 'merged'}.swift"
         alone = job.plus([("-parse-as-library",)]) if TOP_LEVEL in job.sources else job
         yield {**files, name: _joined(files, [*extra, *rest])}, replace(alone, sources=(name,), primaries=())
         if job.primaries:

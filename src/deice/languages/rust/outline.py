@@ -36,7 +36,7 @@ class RustOutline(TreeOutline):
         "attribute_item visibility_modifier function_modifiers mutable_specifier where_clause trait_bounds lifetime "
         "type_arguments else_clause ordered_field_declaration_list base_field_initializer move".split()
     )
-    clauses = frozenset(["->", "=", ":"])
+    bounds = frozenset(["trait_bounds", "dynamic_type", "abstract_type"])
     bare_lists = MappingProxyType(
         {
             "trait_bounds": (":", ()),
@@ -45,8 +45,8 @@ class RustOutline(TreeOutline):
             "struct_pattern": ("{", ("}",)),
         }
     )
-    plain_types = (b"u8", b"()")
-    plain_values = (b"0", b"true", b"()", b"loop {}")
+    plain_types = (b"u8",)
+    plain_values = (b"0", b"loop {}")
     diverging = b"loop {}"
 
     def item_for(self, syntax: Syntax, parent: Item | None) -> Item | None:
@@ -124,6 +124,17 @@ class RustOutline(TreeOutline):
         if syntax.type in _PATHS:
             return syntax.field in _VALUE_FIELDS or bool(syntax.parent and syntax.parent.type in ("arguments", "block"))
         return syntax.type.endswith(("_expression", "_literal")) or syntax.type == "macro_invocation"
+
+    def binds(self, name: Syntax) -> bool:
+        holder = (name.parent or name).type
+        is_use = holder.startswith("scoped_") or holder == "struct_expression"
+        return (name.field in ("name", "pattern") and not is_use) or holder in ("tuple_pattern", "closure_parameters")
+
+    def is_optional_clause(self, syntax: Syntax, token: str) -> bool:
+        return super().is_optional_clause(syntax, token) or (token == ":" and syntax.type == "let_declaration")
+
+    def bases_of(self, declaration: Syntax) -> list[str]:
+        return self.words_in(declaration.get("trait_bounds"))
 
     def arguments_after(self, name: Syntax) -> Syntax | None:
         for holder in name.ancestors():

@@ -48,11 +48,25 @@ def _initialisation(outline: SwiftOutline, name: Syntax) -> Patch | None:
 
 
 def drop_label(outline: SwiftOutline) -> Iterator[Edit]:
-    """Call a parameter by one name, where it has two."""
+    """Call a parameter by one name where it has two, or by none at all, in the calls too."""
     for syntax in outline.focused():
-        if syntax.type == "parameter" and (label := syntax.get("external_name")) and (name := syntax.get("name")):
-            yield Edit(Patch(label.start, name.start), variant="outer")
+        if syntax.type != "parameter" or not (name := syntax.get("name")):
+            continue
+        if label := syntax.get("external_name"):
             yield Edit(Patch(label.end, name.end), variant="inner")
+        label = label or name
+        arguments = [use.parent.parent for use in outline.mentions[outline.spelling(label)] if use.parent]
+        values = [
+            (argument, argument.get("value"))
+            for argument in arguments
+            if argument and argument.get("value_argument_label")
+        ]
+        repairs = [Patch(argument.start, value.start) for argument, value in values if value]
+        if label is not name:
+            yield together(Patch(label.start, name.start), [Patch(*patch[:2], (name.span, b": ")) for patch in repairs])
+        if repairs:
+            yield together(Patch(label.start, name.end, (b"_",)), repairs, "nameless")
+            yield together(Patch(label.start, name.end, (b"_ ", name.span)), repairs, "unlabelled")
 
 
 def drop_effect(outline: SwiftOutline) -> Iterator[Edit]:
@@ -74,10 +88,19 @@ def drop_else(outline: SwiftOutline) -> Iterator[Edit]:
 
 
 def unwrap_function(outline: SwiftOutline) -> Iterator[Edit]:
-    """Turn a function into top-level code."""
+    """Turn a function into top-level code, and its parameters into constants."""
     for item in outline.items:
-        if item.kind == "function" and not item.parent and (body := item.syntax.get("body")):
-            yield Edit(Patch(item.start, body.start + 1), Patch(body.end - 1, body.end))
+        if (
+            item.kind == "function"
+            and not item.parent
+            and not outline.users.get(item.name)
+            and (body := item.syntax.get("body"))
+        ):
+            names = [(parameter.get("name") or parameter, parameter) for parameter in item.syntax.each("parameter")]
+            lets: list[Piece] = [
+                piece for name, whole in names for piece in (b"let ", Span(name.start, whole.end), b"\n")
+            ]
+            yield Edit(Patch(item.start, body.start + 1, tuple(lets)), Patch(body.end - 1, body.end))
 
 
 def use_directly(outline: SwiftOutline) -> Iterator[Edit]:

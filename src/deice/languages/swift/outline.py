@@ -64,7 +64,10 @@ class SwiftOutline(TreeOutline):
         "type_annotation type_constraints type_arguments where_clause throws throws_clause async indirect "
         "capture_list computed_setter willset_didset_block enum_type_parameters catch_block switch_entry ? ...".split()
     )
-    clauses = frozenset(["->", "=", ":"])
+    bounds = frozenset(
+        "inheritance_specifier type_parameter associatedtype_declaration inheritance_constraint existential_type "
+        "opaque_type protocol_composition_type".split()
+    )
     bare_lists = MappingProxyType(
         {
             "class_declaration": (":", ("type_constraints", "class_body", "enum_class_body")),
@@ -78,12 +81,12 @@ class SwiftOutline(TreeOutline):
         }
     )
     plain_types = (b"Int", b"Any")
-    plain_values = (b"0", b"nil", b"true", b"[]")
+    plain_values = (b"0", b"nil")
     diverging = b"fatalError()"
 
     @classmethod
-    def parse(cls, data: bytes, offset: int = 0) -> Syntax:
-        return super().parse(_UNKNOWN.sub(b"    ", data), offset)
+    def masked(cls, data: bytes) -> bytes:
+        return _UNKNOWN.sub(b"    ", data)
 
     def item_for(self, syntax: Syntax, parent: Item | None) -> Item | None:
         holder = syntax.parent.type if syntax.parent else ""
@@ -133,8 +136,8 @@ class SwiftOutline(TreeOutline):
         modifiers = syntax.get("modifiers")
         return [leaf for leaf in modifiers.walk() if not leaf.children] if modifiers else []
 
-    def _conformances(self, syntax: Syntax) -> list[str]:
-        specifiers = syntax.each("inheritance_specifier")
+    def bases_of(self, declaration: Syntax) -> list[str]:
+        specifiers = declaration.each("inheritance_specifier")
         return [word for specifier in specifiers for word in self.words_in(specifier)[:1]]
 
     def _describe_extension(self, item: Item) -> None:
@@ -142,7 +145,7 @@ class SwiftOutline(TreeOutline):
         members = [child for child in (item.syntax.get("body") or item.syntax).children if child.type in _KINDS]
         names: list[Key] = [name for member in members for name in self._declared(member)]
         is_own = item.name in self.types
-        conformances = self._conformances(item.syntax)
+        conformances = self.bases_of(item.syntax)
         if conformances or any(not self._declared(member) or member.type == "init_declaration" for member in members):
             names += [item.name] if is_own else conformances
             item.attached = not is_own and not (conformances and all(name in self.types for name in conformances))
@@ -157,10 +160,10 @@ class SwiftOutline(TreeOutline):
         ):
             return True
         if item.kind == "case":  # An enum with a raw type must have a case.
-            has_raw_type = any(map(_RAW_TYPE.fullmatch, self._conformances(parent.syntax)))
+            has_raw_type = any(map(_RAW_TYPE.fullmatch, self.bases_of(parent.syntax)))
             return has_raw_type and not any(other.kind == "case" for other in parent.children)
         declaration = self.types.get(parent.name, parent.syntax)
-        unseen = self._unseen_protocols([*self._conformances(parent.syntax), *self._conformances(declaration)], set())
+        unseen = self._unseen_protocols([*self.bases_of(parent.syntax), *self.bases_of(declaration)], set())
         return any(name not in _REQUIRED or item.name in _REQUIRED[name] for name in unseen)
 
     def _unseen_protocols(self, names: list[str], met: set[str]) -> set[str]:
@@ -168,7 +171,7 @@ class SwiftOutline(TreeOutline):
         for name in names:
             if name not in met:
                 met.add(name)
-                self._unseen_protocols(self._conformances(self.types[name]) if name in self.types else [], met)
+                self._unseen_protocols(self.bases_of(self.types[name]) if name in self.types else [], met)
         return met - self.types.keys()
 
     def declared_type(self, syntax: Syntax) -> str | None:
@@ -198,6 +201,16 @@ class SwiftOutline(TreeOutline):
             return syntax.field in _VALUE_FIELDS or bool(syntax.parent and syntax.parent.type == "statements")
         is_target = syntax.type == "directly_assignable_expression"
         return syntax.type.endswith(("_expression", "_literal")) and not is_target
+
+    def binds(self, name: Syntax) -> bool:
+        holder = (name.parent or name).type
+        return name.field in ("name", "bound_identifier") or holder == "type_parameter"
+
+    def is_optional_clause(self, syntax: Syntax, token: str) -> bool:
+        if syntax.type == "property_declaration":
+            return token == "=" and bool(syntax.get("type_annotation"))
+        is_bound = token == ":" and syntax.type in ("type_parameter", "associatedtype_declaration")
+        return is_bound or (super().is_optional_clause(syntax, token) and syntax.type != "function_type")
 
     def arguments_after(self, name: Syntax) -> Syntax | None:
         for holder in (name, *name.ancestors()):

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from deice.languages import generic
 from deice.languages.tree import removals, repairs
+from deice.languages.tree.dangling import without_dangling
 from deice.languages.tree.outline import TreeOutline
 from deice.outline import Language, Pass
 from deice.outline.language import drop_node, stub_body
 
 MEDIUM, SMALL = 50_000, 5_000
+_ODDS_OF_DROPS = {f"{kind}, needed": 0.1 for kind in ("function", "variable", "statement", "case", "field", "variant")}
 _STRING = rb'"(?:\\.|[^"\\])*"'
 
 
@@ -28,7 +30,7 @@ def layout(data: bytes) -> bytes:
 def language(name: str, suffixes: Sequence[str], outline: type[TreeOutline], *passes: Pass) -> Language:
     shared = (
         Pass(stub_body, 0.8),
-        Pass(drop_node, 0.5),
+        Pass(drop_node, 0.5, odds_of_variants=_ODDS_OF_DROPS),
         Pass(removals.drop_part, 0.6),
         Pass(removals.drop_item, 0.3),
         Pass(removals.drop_result, 0.3),
@@ -36,7 +38,7 @@ def language(name: str, suffixes: Sequence[str], outline: type[TreeOutline], *pa
         Pass(removals.unwrap_block, 0.4),
         Pass(removals.hoist, 0.2),
         Pass(removals.make_plain, 0.2),
-        Pass(repairs.drop_with_users, 0.3, MEDIUM),
+        Pass(repairs.drop_with_users, 0.1, MEDIUM),
         Pass(repairs.drop_parameter, 0.5),
         Pass(repairs.drop_generic_parameter, 0.3, MEDIUM),
         Pass(repairs.replace_type, 0.15, SMALL),
@@ -44,6 +46,7 @@ def language(name: str, suffixes: Sequence[str], outline: type[TreeOutline], *pa
         Pass(repairs.inline_variable, 0.4, MEDIUM),
         Pass(repairs.unwrap_declaration, 0.3, MEDIUM),
         Pass(removals.cut_unparsed, 0.2),
-        Pass(generic.drop_tokens, 0.05, SMALL, last_resort=True),
+        Pass(removals.drop_tokens, 0.05, SMALL, last_resort=True),
     )
-    return Language(name, suffixes, outline, (*passes, *shared), normal_forms=outline.without_comments, layout=layout)
+    checked = [replace(one, propose=without_dangling(one.propose)) for one in (*passes, *shared)]
+    return Language(name, suffixes, outline, checked, normal_forms=outline.without_comments, layout=layout)

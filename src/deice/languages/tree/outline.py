@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
-from deice.languages.tree.syntax import Items, Syntax, parse
+from deice.languages.tree.syntax import Items, Syntax, has_fault, parse
 from deice.model import Files
 from deice.outline import Key, Node, Outline, Source, Span
 
@@ -32,7 +32,7 @@ class TreeOutline(Outline):
     aliases: ClassVar[Collection[str]]
     blocks: ClassVar[Collection[str]]  # Their named children are statements.
     optional: ClassVar[Collection[str]]  # May go whole.
-    clauses: ClassVar[Collection[str]]  # Tokens that may go with what follows them, as `->` does.
+    bounds: ClassVar[Collection[str]]  # The types that they hold are protocols or traits.
     # Lists that are not in brackets: the token before the first item (if any), and those that end the last.
     bare_lists: ClassVar[Mapping[str, tuple[str, Sequence[str]]]]
     plain_types: ClassVar[Sequence[bytes]]
@@ -50,7 +50,16 @@ class TreeOutline(Outline):
 
     @classmethod
     def parse(cls, data: bytes, offset: int = 0) -> Syntax:
-        return parse(cls.grammar, data, offset)
+        return parse(cls.grammar, cls.masked(data), offset)
+
+    @classmethod
+    def has_fault(cls, data: bytes) -> bool:
+        return has_fault(cls.grammar, cls.masked(data))
+
+    @classmethod
+    def masked(cls, data: bytes) -> bytes:
+        """The text with blanks in place of what the grammar does not know."""
+        return data
 
     @classmethod
     def without_comments(cls, files: Files) -> Iterator[Files]:
@@ -86,6 +95,18 @@ class TreeOutline(Outline):
         raise NotImplementedError
 
     def is_expression(self, syntax: Syntax) -> bool:
+        raise NotImplementedError
+
+    def binds(self, name: Syntax) -> bool:
+        """Whether a name is declared here, not used."""
+        raise NotImplementedError
+
+    def is_optional_clause(self, syntax: Syntax, token: str) -> bool:
+        """Whether a token may go with what follows it."""
+        return token in ("->", "=") and syntax.type not in (*self.aliases, "assignment", "assignment_expression")
+
+    def bases_of(self, declaration: Syntax) -> list[str]:
+        """What a type inherits from or conforms to."""
         raise NotImplementedError
 
     def arguments_after(self, name: Syntax) -> Syntax | None:

@@ -15,7 +15,8 @@ def statements_of(outline: TreeOutline, block: Syntax) -> list[Syntax]:
 def drop_item(outline: TreeOutline) -> Iterator[Edit]:
     """Remove a conformance, a constraint, a condition, an argument or an element from its list."""
     for syntax in outline.focused():
-        if items := outline.items_in(syntax):
+        is_signature = syntax.type in outline.functions or syntax.type in ("parameters", "type_parameters")
+        if not is_signature and (items := outline.items_in(syntax)):
             for index in range(len(items.items)):
                 yield Edit(items.removal(index), variant=syntax.type)
 
@@ -26,7 +27,7 @@ def drop_part(outline: TreeOutline) -> Iterator[Edit]:
         if syntax.type in outline.optional:
             yield Edit(syntax.becomes(), variant=syntax.type)
         for token, follower in zip(syntax.children, syntax.children[1:], strict=False):
-            if token.type in outline.clauses and follower.is_named:
+            if follower.is_named and outline.is_optional_clause(syntax, token.type):
                 yield Edit(Patch(token.start, follower.end), variant=f"{token.type} in {syntax.type}")
 
 
@@ -48,7 +49,17 @@ def cut_statements(outline: TreeOutline) -> Iterator[Edit]:
         for index, statement in enumerate(statements):
             if index > 1:
                 yield Edit(Patch(statements[0].start, statement.start), variant="before")
-            yield Edit(Patch(statement.start, statements[-1].end, (outline.diverging,)), variant="diverge")
+            rest = Span(statement.start, statements[-1].end)
+            if _gives_a_value(outline, block):
+                yield Edit(Patch(*rest, (outline.diverging,)), variant="diverge")
+            elif index + 1 < len(statements):
+                yield Edit(Patch(*rest), variant="rest")
+
+
+def _gives_a_value(outline: TreeOutline, block: Syntax) -> bool:
+    """Whether a block may have to end in a value or a jump."""
+    holder = next((holder for holder in block.ancestors() if holder.type != "function_body"), block)
+    return bool(holder.get("->")) if holder.type in outline.functions else not holder.type.startswith(("for", "while"))
 
 
 def _nearest(syntax: Syntax, is_wanted: Callable[[Syntax], bool]) -> Iterator[Syntax]:
@@ -84,12 +95,37 @@ def make_plain(outline: TreeOutline) -> Iterator[Edit]:
     for syntax in outline.focused():
         text = outline.text[syntax.start : syntax.end]
         if outline.is_type(syntax) and (count_tokens(text) > 1 or outline.spelling(syntax) in outline.types):
-            for plain in outline.plain_types:
+            is_bound = syntax.field == "trait" or (syntax.parent or syntax).type in outline.bounds
+            for plain in () if is_bound else outline.plain_types:
                 yield Edit(syntax.becomes(plain), variant=plain.decode())
         elif outline.is_expression(syntax) and text not in outline.plain_values:
-            is_call = bool(syntax.parent and not syntax.field and outline.arguments_after(syntax))
-            for plain in outline.plain_values[: 0 if is_call else None if count_tokens(text) > 1 else 1]:
-                yield Edit(syntax.becomes(plain), variant=plain.decode())
+            if syntax.field == "condition":
+                yield Edit(syntax.becomes(b"true"), variant="true")
+            elif not _is_applied(syntax) and not _is_statement(outline, syntax):
+                for plain in outline.plain_values[: None if count_tokens(text) > 1 else 1]:
+                    yield Edit(syntax.becomes(plain), variant=plain.decode())
+
+
+def _is_applied(syntax: Syntax) -> bool:
+    """Whether an expression is called, or has a member read. A plain value has neither."""
+    parent = syntax.parent or syntax
+    return parent.start == syntax.start and parent.type.startswith(("call_", "navigation_", "field_"))
+
+
+def _is_statement(outline: TreeOutline, syntax: Syntax) -> bool:
+    parent = syntax.parent or syntax
+    is_result = statements_of(outline, parent)[-1:] == [syntax] and _gives_a_value(outline, parent)
+    return parent.type == "expression_statement" or (parent.type in outline.blocks and not is_result)
+
+
+def drop_tokens(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove a few tokens in a row, where that leaves the syntax whole."""
+    faults = {span: outline.has_fault(outline.text[span.start : span.end]) for span in outline.source.spans.values()}
+    for edit in generic.drop_tokens(outline):
+        start, end, _ = edit.patches[0]
+        file = next(span for span in faults if start < span.end)
+        if faults[file] or not outline.has_fault(outline.text[file.start : start] + outline.text[end : file.end]):
+            yield edit
 
 
 def cut_unparsed(outline: TreeOutline) -> Iterator[Edit]:

@@ -80,15 +80,21 @@ def _uses_of(outline: TreeOutline, item: Item) -> list[Syntax]:
 
 
 def replace_type(outline: TreeOutline) -> Iterator[Edit]:
-    """Remove a type, and put a plain one, or another of the few that are left, wherever it is named."""
-    others = [name.encode() for name in outline.types] if len(outline.types) <= MOST_TYPES_MERGED else []
+    """Remove a type, and name in its place a plain type, its own base, or one like it among the few that are left."""
+    few = outline.types if len(outline.types) <= MOST_TYPES_MERGED else {}
     for item in outline.items:
         if outline.declared_type(item.syntax) and 0 < len(uses := _uses_of(outline, item)) <= MOST_USERS:
-            for new in (*outline.plain_types, *others):
-                if new != item.name.encode():
-                    variant = "another" if new in others else new.decode()
-                    repairs = [_replacement(use, new) for use in uses]
-                    yield Edit(repairs[0], Patch(item.start, item.end), *Patches(repairs).all[1:], variant=variant)
+            bases, is_protocol = outline.bases_of(item.syntax), bool(item.syntax.get("protocol", "trait"))
+            alike = [name for name, other in few.items() if other.type == item.syntax.type and name != item.name]
+            choices = {
+                "plain": outline.plain_types[is_protocol:],
+                "base": [name.encode() for name in bases if is_protocol or item.syntax.get("class")],
+                "another": [name.encode() for name in alike if outline.bases_of(few[name]) == bases],
+            }
+            for variant, names in choices.items():
+                for new in names:
+                    first, *rest = Patches(_replacement(use, new) for use in uses).all
+                    yield Edit(first, Patch(item.start, item.end), *rest, variant=variant)
 
 
 def inline_alias(outline: TreeOutline) -> Iterator[Edit]:
@@ -119,6 +125,10 @@ def unwrap_declaration(outline: TreeOutline) -> Iterator[Edit]:
             uses = outline.mentions[item.name] if item.kind != "extension" else []
             marks = [(use, mark) for use in uses for mark in (b"::", b".") if outline.text.startswith(mark, use.end)]
             repairs = [Patch(use.start, use.end + len(mark)) for use, mark in marks]
+            for use in (use for member in item.children if member.name for use in outline.mentions[member.name]):
+                access = next((holder for holder in use.ancestors() if holder.start < use.start - 1), use)
+                if access.type in ("navigation_expression", "field_expression") and access.end == use.end:
+                    repairs.append(Patch(access.start, use.start))
             members = (member.own for member in item.children if isinstance(member, Item))
             repairs += [word.becomes() for own in members for word in own if word.type in ("static", "mutating")]
             yield together(Patch(item.start, body.start + 1), [Patch(body.end - 1, body.end), *repairs], item.kind)

@@ -92,6 +92,10 @@ def _parser(grammar: str) -> Any:
     return tree_sitter.Parser(tree_sitter.Language(importlib.import_module(grammar).language()))
 
 
+def has_fault(grammar: str, text: bytes) -> bool:
+    return bool(_parser(grammar).parse(text).root_node.has_error)
+
+
 def parse(grammar: str, text: bytes, offset: int = 0) -> Syntax:
     """`grammar` names a grammar's wheel. Tokens that the parser made up to recover are left out."""
     cursor = _parser(grammar).parse(text).walk()
