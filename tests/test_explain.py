@@ -205,8 +205,9 @@ def test_a_large_log_keeps_a_failure_that_straddles_two_chunks(read, shift):
     assert [one.count for one in found] == [1, 1]
 
 
-def test_a_new_failure_is_found_after_thousands_of_repeats(read):
-    found = read(GCC * 8000 + "[1/2] Building a.o\n" * 10_000 + SWIFT + "[1/2] Building a.o\n" * 10_000)
+@pytest.mark.parametrize("shift", range(0, 300, 60))
+def test_a_new_failure_is_found_after_thousands_of_repeats(read, shift):
+    found = read((GCC + " " * shift) * 8000 + "[1/2] Building a.o\n" * 10_000 + SWIFT + "[1/2] Building a.o\n" * 10_000)
     assert [one.failure.toolchain for one in found] == ["gcc", "swift"]
     assert "too full" in found[0].notes[-1]
 

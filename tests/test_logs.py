@@ -215,6 +215,11 @@ def test_other_bugs_are_told_apart(first, second):
     assert ours.signature is None or ours.signature != theirs.signature
 
 
+def test_the_length_of_a_functions_name_does_not_matter():
+    log = "during GIMPLE pass: vect\na.c: In function '{}':\na.c:1:1: internal compiler error: in f, at g.cc:3"
+    assert same_failure(*pair(log.format("f" * 50_000), log.format("f")))
+
+
 def test_a_bare_crash_is_the_same_bug_as_the_drivers_account_of_it():
     assert same_bug(read_failure("nvcc error   : 'ptxas' died due to signal 11"), read_failure("", -11, "ptxas"))
 

@@ -13,7 +13,7 @@ from deice.logs.advice import Build, next_step, read_build
 from deice.logs.failures import failure_of
 from deice.logs.origin import origin_at, read_origin, read_phase
 from deice.logs.reports import Report, read_reports
-from deice.logs.scan import Scanned, scan
+from deice.logs.scan import Scanned, is_cut, scan
 from deice.logs.tools import toolchain_nearby, was_compiling
 from deice.model import BadInput, Failure, Origin
 
@@ -65,7 +65,7 @@ def _read(path: str) -> Scanned:
 
 def _explain_log(path: str) -> list[Explanation]:
     text, is_partial = _read(path)
-    reports = read_reports(text)
+    reports = [report for report in read_reports(text) if not (is_partial and is_cut(report))]
     found = _announced(path, text, reports[:MOST_FAILURES])
     # A crash of some other program is only worth telling when there is nothing else.
     if crashes := [one for one in found if one.failure.kind != "user-error"]:

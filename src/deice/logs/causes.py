@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from deice.logs.reports import Report, Sighting
-from deice.logs.text import base_name, first, lines_after, lines_before, squeezed
+from deice.logs.text import LONGEST_LINE, base_name, first, lines_after, lines_before, squeezed
 from deice.model import Kind
 
 _GCC_SIGNALS = r"Segmentation fault|Abort|Bus error|Floating point|.*(?:egment|Speicherzugriff|сегмент|段错误)"
@@ -25,6 +25,12 @@ class Cause:
 def _next_line(report: Report, seen: Sighting, skip: str = "$") -> str:
     lines = map(squeezed, lines_after(report.log, seen.end, 8))
     return next((line for line in lines if line and not re.match(skip, line)), "")
+
+
+def _last_before(report: Report, seen: Sighting, words: str) -> str:
+    """The text from the last `words` on. Templates' names or a function's dump may put them far above."""
+    at = report.log.rfind(words, report.floor, seen.start)
+    return report.log[at : min(at + LONGEST_LINE, seen.start)] if at >= 0 else ""
 
 
 def _assertion(cause: Cause, report: Report, seen: Sighting) -> None:
@@ -79,8 +85,7 @@ def _broken_ir(cause: Cause, report: Report, seen: Sighting) -> None:
 
 
 def _broken_machine_code(cause: Cause, report: Report, seen: Sighting) -> None:
-    at = report.log.rfind("# After ", report.floor, seen.start)
-    cause.pass_ = first(r"# After (.*\S)", report.log[at : at + 200]) if at >= 0 else None
+    cause.pass_ = first(r"# After (.*\S)", _last_before(report, seen, "# After "))
 
 
 def _broken_spirv(cause: Cause, report: Report, seen: Sighting) -> None:
@@ -95,14 +100,13 @@ def _gcc(cause: Cause, report: Report, seen: Sighting) -> None:
         whole = re.sub(r", ?at ?", ", at ", whole)
         cause.message = whole if re.search(r", at \S+:\d+$", whole) else cause.message
     cause.location = first(r"([\w.-]+\.(?:cc?|h|md|def):\d+)$", cause.message)
-    context = report.context
-    cause.pass_ = next(reversed(re.findall(r"during \w+ pass: (\S+)", context)), None)
-    errors = list(re.finditer(r"error: (.*)", context))
+    cause.pass_ = first(r"\A pass: (\S+)$", _last_before(report, seen, " pass: "))
+    error = _last_before(report, seen, "error: ").removeprefix("error: ")
+    said, _, dump = error.partition("\n")
     if re.match(r"['‘]?verify_\w+['’]? failed", cause.message):
-        cause.kind, cause.detail = "verifier", errors[-1][1] if errors else ""
-    elif errors and re.search(r"\binsn\b|spill", errors[-1][1]):
-        pattern = context[errors[-1].end() :]
-        cause.detail = " ".join(_rtl_codes(pattern))
+        cause.kind, cause.detail = "verifier", said
+    elif re.search(r"\binsn\b|spill", said):
+        cause.detail = " ".join(_rtl_codes(dump))
     elif cause.message.startswith("Illegal instruction"):  # GCC has no traps: it, or GMP, is built for another CPU.
         cause.kind = "environment"
     elif re.match(_GCC_SIGNALS, cause.message):

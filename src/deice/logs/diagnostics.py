@@ -28,7 +28,7 @@ _FORMS = [
         r"(?P<level>ERROR): (?P<text>Linking .*)",
     )
 ]
-_CANDIDATE = re.compile(r"^(?! *+\d*+ *+\|)[^\n:]*+:.*", re.M)
+_CANDIDATE = re.compile(r"^(?! *+\d*+ *+\|)(?! *+#?\d++:? )[^\n:]*+:.*", re.M)  # Not source or frames.
 _NOT_ORDINARY = re.compile(
     r"command failed|unable to execute command|error in backend|too many errors|signal terminated program"
     r"|^aborting due to|^internal compiler error|unexpectedly panicked|^could not compile|^rustc interrupted"

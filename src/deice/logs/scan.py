@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 from ahocorasick_rs import BytesAhoCorasick
 
 from deice.logs.paste import tidy
-from deice.logs.reports import NEEDLES, read_reports
+from deice.logs.reports import NEEDLES, Report, read_reports
 from deice.logs.text import LONGEST_LINE
 
 _CHUNK = 1 << 20  # A log of one chunk is kept whole.
@@ -21,6 +21,7 @@ _MOST_IN_CHUNK = 400  # For each needle.
 _MOST_CONTEXT = 10
 # Not failures by themselves, but what an explanation draws on.
 _CONTEXT = ["error: ", "error[E", "error C", "ERROR: ", "undefined reference", "# After ", "fatal   : "]
+_GAP = "\n(lines left out)\n"
 _DIGITS = b"0123456789"
 
 
@@ -88,13 +89,18 @@ def _stretches(chunks: Iterable[bytes], sieve: _Sieve) -> Iterator[bytes]:
         data, given, wanted = data[dropped:] + chunk, given - dropped, wanted - dropped
         for at in sieve.places(data, max(0, len(data) - len(chunk) - 100)):
             if at - _BEFORE > wanted:
-                yield data[given:wanted] + b"\n" if wanted > max(given, 0) else b"\n"
+                yield data[max(given, 0) : max(wanted, 0)] + _GAP.encode()
                 given = at - _BEFORE
             wanted = max(wanted, at + _AFTER)
         if wanted > max(given, 0):
             yield data[max(given, 0) : wanted]
             given = min(wanted, len(data))
-    yield (b"\n" if given < len(data) - _AFTER else b"") + data[max(given, len(data) - _AFTER, 0) :]
+    yield (_GAP.encode() if given < len(data) - _AFTER else b"") + data[max(given, len(data) - _AFTER, 0) :]
+
+
+def is_cut(report: Report) -> bool:
+    """Whether a report lies at the edge of a kept stretch, as only one of many repeats does."""
+    return _GAP in report.context[-_BEFORE // 4 :] or _GAP in report.text[: _AFTER // 8]
 
 
 def scan(stream: BinaryIO) -> Scanned:

@@ -82,7 +82,7 @@ def _lines(group: list["Explanation"], name_logs: bool) -> Iterator[str]:
     place = ":".join(str(part) for part in (origin.file, origin.line) if part)
     count = sum(explanation.count for explanation in group)
     facts = [
-        ("Message", failure.message + (f" ({failure.location})" if failure.location else "")),
+        ("Message", failure.message + (f" ({at})" if (at := failure.location) and at not in failure.message else "")),
         ("Phase", ", ".join(filter(None, [one.phase, failure.pass_]))),
         ("Frames", ", ".join(failure.frames[:_SHOWN_FRAMES])),
         ("Your code", " ".join(filter(None, [place, package and f"(package {package})"]))),
