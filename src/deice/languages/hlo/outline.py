@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property, reduce
+from operator import or_
 
 from deice.outline import Key, Node, Outline, Source, Span
 
@@ -142,6 +144,15 @@ class HloOutline(Outline):
     def inputs(self, node: Instruction) -> list[Instruction]:
         keys = ((node.parent, self.text[start:end]) for start, end in node.operands)
         return [found for key in keys for found in self.definers.get(key, ()) if isinstance(found, Instruction)]
+
+    @cached_property
+    def cones(self) -> dict[Instruction, int]:
+        """What each instruction depends on, itself included, as one bit for each instruction of its computation."""
+        cones: dict[Instruction, int] = {}
+        for computation in self.computations:
+            for index, node in enumerate(computation.instructions):
+                cones[node] = reduce(or_, (cones.get(operand, 0) for operand in self.inputs(node)), 1 << index)
+        return cones
 
     def reads(self, node: Node) -> list[Span]:
         """Every place that names a node."""

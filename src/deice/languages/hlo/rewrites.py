@@ -28,6 +28,12 @@ def _delete_item(items: Sequence[Span], index: int) -> Patch:
     return Patch(items[index - 1].end, items[index].end) if index else Patch(items[0].start, items[1].start)
 
 
+def _delete_all_but(outline: HloOutline, entry: Computation, values: Sequence[Instruction]) -> list[Patch]:
+    """The sweep would do this, but then the search could not see how much the edit is worth."""
+    kept = reduce(or_, (outline.cones[node] for node in values))
+    return [_delete(node) for index, node in enumerate(entry.instructions) if not (kept >> index & 1 or node.attached)]
+
+
 def new_root(outline: HloOutline) -> Iterator[Edit]:
     """Return an earlier value: in a called computation, one of the same shape."""
     for computation in outline.computations:
@@ -35,14 +41,12 @@ def new_root(outline: HloOutline) -> Iterator[Edit]:
         for node in computation.instructions if is_short else dict.fromkeys(outline.inputs(root)):
             if node is not root and (node.opcode not in _LEAVES if computation.attached else node.type == root.type):
                 moved = Patch(root.start, root.close, (b"ROOT ", Span(node.label.start, node.close)))
-                yield Edit(moved, _delete(node), variant="of a tuple" * (root.opcode == b"tuple"))
+                yield Edit(moved, _delete(node), *_delete_all_but(outline, computation, [node]), variant="of a tuple" * (root.opcode == b"tuple"))
 
 
 def _cuts(outline: HloOutline, entry: Computation) -> Iterator[list[Instruction]]:
     """Sets of values that part the instructions that depend on little from the rest."""
-    cones: dict[Instruction, int] = {}  # What each instruction depends on, as a set of bits.
-    for index, node in enumerate(entry.instructions):
-        cones[node] = reduce(or_, (cones.get(operand, 0) for operand in outline.inputs(node)), 1 << index)
+    cones = {node: outline.cones[node] for node in entry.instructions}
     for eighths in (1, 2, 4, 6):
         early = {node for node, cone in cones.items() if 8 * cone.bit_count() <= eighths * len(cones)}
         crossing = {operand for node in cones if node not in early for operand in outline.inputs(node)} & early
@@ -53,12 +57,12 @@ def _cuts(outline: HloOutline, entry: Computation) -> Iterator[list[Instruction]
 def bisect_graph(outline: HloOutline) -> Iterator[Edit]:
     """Keep only what comes before a cut, by returning its values; or what comes after, by taking them as inputs."""
     for entry in (node for node in outline.computations if node.attached):
-        for index, values in enumerate(_cuts(outline, entry)):
+        for values in _cuts(outline, entry):
             shapes = b", ".join(outline.text[slice(*node.shape)] for node in values)
             names = [piece for node in values for piece in (b", ", outline.reads(node)[0])][1:]
             if entry.root.opcode != b"tuple" or not set(values) <= set(outline.inputs(entry.root)):
                 result = Patch(entry.root.shape.start, entry.root.close, (b"(%s) tuple(" % shapes, *names, b")"))
-                yield Edit(result, variant=f"before cut {index}")
+                yield Edit(result, *_delete_all_but(outline, entry, values), variant="before")
             if inputs := [_as_parameter(node) for node in values if _may_be_input(outline, node)]:
                 yield Edit(*inputs, variant="after")
 
