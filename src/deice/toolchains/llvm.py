@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from deice.model import Case, Check, Step
 from deice.toolchains import generic, identify
-from deice.toolchains.llvm_mir import to_mir
+from deice.toolchains.llvm_passes import to_mir, to_one_pass
 from deice.toolchains.llvm_tools import BANNER, converted, flags, home_of, stage, tool_of_version, without_options
 from deice.toolchains.lowering import NO_SYMBOLS
 from deice.toolchains.toolchain import Call, Frozen, Toolchain
@@ -92,6 +92,6 @@ OPT = with_fields(
     programs=re.compile(r"opt(?:-\d+(?:\.\d+)*)?"),
     front_end=lambda case: _quietly(case, *without_options(case, _ANY_OPTION)),
     verifier_flags=("-verify-each",),
-    lower=None,
+    lower=to_one_pass,
 )
 TOOLCHAINS = (LLC, OPT)

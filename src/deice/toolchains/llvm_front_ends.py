@@ -9,6 +9,7 @@ from pathlib import Path
 from deice.model import Case, NothingToDo, Step
 from deice.process import run
 from deice.toolchains import c_arguments, identify
+from deice.toolchains.llvm_passes import to_one_pass
 from deice.toolchains.llvm_tools import home_of, tool_of_version
 from deice.toolchains.lowering import output_of
 
@@ -44,7 +45,11 @@ async def _to_ir(case: Case, front: _FrontEnd) -> AsyncIterator[Case]:
 
     tool = await tool_of_version(name, front.llvm_version, *front.folders)
     for flags in variants if tool else ():
-        yield child(tool or name, *flags, *front.llvm_flags)
+        whole = child(tool or name, *flags, *front.llvm_flags)
+        if name == "opt":
+            async for narrower in to_one_pass(whole):
+                yield narrower
+        yield whole
     if front.clang:
         passed_on = [word for flag in front.llvm_flags for word in ("-mllvm", flag)]
         yield child(*front.clang, f"-O{front.level}", *clang_flags, *passed_on, "-c")
