@@ -69,8 +69,15 @@ def _suspects(outline: Outline, clues: Clues) -> set[Node]:
     offsets = [offset for place in clues.places if (offset := unchanged.trace_back(place)) is not None]
     nodes = [node for offset in offsets if (node := outline.node_at(offset, offset + 1))]
     named = [node for node in outline.nodes if node.name in clues.names and node.name]
-    nodes += [node for node in named if node.entry] or named
+    within = [node for node in named if node.parent in nodes]  # rustc gives an impl's place and its method's name.
+    nodes += within or [node for node in named if node.entry] or named
     return {holder for node in nodes for holder in (node, *node.ancestors()) if not holder.wrapper}
+
+
+def _callers(outline: Outline, suspects: set[Node]) -> set[Node]:
+    functions = (node for node in suspects if any(child.stub is not None for child in node.children))
+    users = (user for node in functions for key in node.defines for user in outline.users.get(key, ()))
+    return {holder for user in users for holder in (user, *user.ancestors()) if not holder.wrapper}
 
 
 def _stubs_by_depth(outline: Outline, roots: Collection[Node], risky: bool) -> Iterator[set[Node]]:
@@ -95,7 +102,9 @@ async def bold_guess(trail: Trail, language: Language, outline: Outline) -> Stat
     suspects, repairs = _suspects(outline, first.clues), Repairs()
     # A judge that gives a failure gives errors too, and those tell which risky stubs must go.
     boldness = [True] if first.failure else [True, False]
-    for roots in filter(None, (suspects, (suspects | entries) if entries - suspects else None)):
+    # An optimiser's crash often needs a caller. Where nothing is an entry, as in a Swift library, only names lead to one.
+    callers = set() if entries else _callers(outline, suspects)
+    for roots in filter(None, (suspects, *(suspects | more for more in (callers, entries) if more - suspects))):
         plans = itertools.zip_longest(*(_stubs_by_depth(outline, roots, risky) for risky in boldness))
         for stubbed in itertools.chain.from_iterable(plans):
             if stubbed is not None and (

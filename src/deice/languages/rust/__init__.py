@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from deice.languages.rust.outline import RustOutline
 from deice.languages.tree.language import MEDIUM, SMALL, language
 from deice.languages.tree.repairs import together
-from deice.outline import Edit, Pass, Patch
+from deice.outline import Edit, Pass, Patch, Span
 
 
 def move_to_main(outline: RustOutline) -> Iterator[Edit]:
@@ -15,6 +15,8 @@ def move_to_main(outline: RustOutline) -> Iterator[Edit]:
         holders = list(node.ancestors())
         if main and node.kind in ("body", "statement") and holders and holders[-1] is not main:
             start, end = (node.start + 1, node.end - 1) if node.kind == "body" else (node.start, node.end)
+            if "self" in outline.words_in(Span(start, end)):
+                continue
             around = [Patch(holders[-1].start, start, (b"fn main() {\n",)), Patch(end, holders[-1].end, (b"\n}",))]
             yield Edit(*around, Patch(main.start, main.end), variant=node.kind)
 

@@ -1,5 +1,6 @@
 """Rust's items, and what keeps each alive."""
 
+import re
 from types import MappingProxyType
 
 from deice.languages.tree import Item, Syntax, TreeOutline
@@ -21,6 +22,7 @@ _KINDS = {
 }
 _NAMED_TYPES = frozenset(["type_identifier", "scoped_type_identifier"])
 _PATHS = frozenset(["identifier", "scoped_identifier"])
+_STANDARD_TRAIT = re.compile(r"_|\w*(?:Write|Read|Seek|Ext|Hash|Hasher|FromStr|Error|Any|Borrow|Deref|Mut|Future)")
 _VALUE_FIELDS = frozenset(["value", "left", "right", "condition"])
 
 
@@ -36,7 +38,7 @@ class RustOutline(TreeOutline):
         "attribute_item visibility_modifier function_modifiers mutable_specifier where_clause trait_bounds lifetime "
         "type_arguments else_clause ordered_field_declaration_list base_field_initializer move".split()
     )
-    bounds = frozenset(["trait_bounds", "dynamic_type", "abstract_type"])
+    bounds = frozenset(["trait_bounds", "dynamic_type", "abstract_type", "impl_item"])
     bare_lists = MappingProxyType(
         {
             "trait_bounds": (":", ()),
@@ -69,8 +71,8 @@ class RustOutline(TreeOutline):
             item.name = self.name_of(syntax) or "".join(self.words_in(syntax.get("pattern"))[:1])
             item.defines = [item.name, *(self._members(syntax) if syntax.type == "trait_item" else [])]
         item.wrapper = item.kind == "module" and (parent is None or parent.wrapper) and bool(syntax.get("body"))
-        item.attached |= item.kind == "statement" or self._is_implicit(item, parent)
         item.entry = item.kind == "function" and item.name == "main" and parent is None
+        item.attached |= item.entry or item.kind == "statement" or self._is_implicit(item, parent)
         return item
 
     def _widen(self, item: Item, siblings: list[Syntax]) -> None:
@@ -103,7 +105,9 @@ class RustOutline(TreeOutline):
         """A trait from another crate is imported for its methods, so its name says nothing of its use."""
         path = item.syntax.get("argument") or item.syntax
         name = "".join(self.words_in(path)[-1:]) if path.type in (*_PATHS, "use_as_clause") else ""
-        is_known = name in self.types or (name[:1].islower() and name != "self")
+        whole = next((holder for holder in item.syntax.ancestors() if holder.type == "use_declaration"), item.syntax)
+        is_standard = not {"std", "core", "alloc"}.isdisjoint(self.words_in(whole)) and not _STANDARD_TRAIT.fullmatch(name)
+        is_known = name not in ("", "self") and (name in self.types or name[0].islower() or is_standard)
         item.name, item.defines, item.attached = name, [name] * is_known, not is_known
 
     def _is_implicit(self, item: Item, parent: Item | None) -> bool:

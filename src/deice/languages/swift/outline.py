@@ -66,7 +66,7 @@ class SwiftOutline(TreeOutline):
     )
     bounds = frozenset(
         "inheritance_specifier type_parameter associatedtype_declaration inheritance_constraint existential_type "
-        "opaque_type protocol_composition_type".split()
+        "opaque_type protocol_composition_type throws_clause".split()
     )
     bare_lists = MappingProxyType(
         {
@@ -108,6 +108,7 @@ class SwiftOutline(TreeOutline):
             item.name, item.defines = "init", ["init", f"{parent.name}()"]
         item.attached |= not item.defines or item.kind == "statement" or self._is_implicit(item, parent)
         item.entry = "main" in map(self.spelling, self._modifiers(syntax))
+        item.attached |= item.entry
         if parent and parent.syntax.type == "protocol_declaration" and kind != "alias":
             # A witness of this may be all that says what an associated type is.
             associated = {self.name_of(other) for other in (syntax.parent or syntax).each("associatedtype_declaration")}

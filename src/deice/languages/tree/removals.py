@@ -15,7 +15,7 @@ def statements_of(outline: TreeOutline, block: Syntax) -> list[Syntax]:
 def drop_item(outline: TreeOutline) -> Iterator[Edit]:
     """Remove a conformance, a constraint, a condition, an argument or an element from its list."""
     for syntax in outline.focused():
-        is_signature = syntax.type in outline.functions or syntax.type in ("parameters", "type_parameters")
+        is_signature = syntax.type in outline.functions or syntax.type in ("parameters", "type_parameters", "throws_clause")
         if not is_signature and (items := outline.items_in(syntax)):
             for index in range(len(items.items)):
                 yield Edit(items.removal(index), variant=syntax.type)
@@ -95,7 +95,7 @@ def make_plain(outline: TreeOutline) -> Iterator[Edit]:
     for syntax in outline.focused():
         text = outline.text[syntax.start : syntax.end]
         if outline.is_type(syntax) and (count_tokens(text) > 1 or outline.spelling(syntax) in outline.types):
-            is_bound = syntax.field == "trait" or (syntax.parent or syntax).type in outline.bounds
+            is_bound = (syntax.parent or syntax).type in outline.bounds
             for plain in () if is_bound else outline.plain_types:
                 yield Edit(syntax.becomes(plain), variant=plain.decode())
         elif outline.is_expression(syntax) and text not in outline.plain_values:
