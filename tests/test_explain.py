@@ -1,6 +1,7 @@
 """`deice explain`, on logs as people paste them. Those that no compiler here can make are written in its form."""
 # ruff: noqa: E501  (a log's lines are kept whole)
 
+import itertools
 import json
 import subprocess
 
@@ -155,6 +156,20 @@ def test_several_failures_in_one_log(read):
     assert [one.failure for one in found[:5]] == [read(log)[0].failure for log in (KILLED, GCC, SWIFT, RUST, MSVC)]
     assert [one.count for one in found] == [1, 2, 1, 1, 1, 1]
     assert (found[5].failure.kind, found[5].origin.file) == ("user-error", "b.c")
+
+
+def test_no_failure_swallows_the_next(read):
+    logs = [
+        SWIFT, GCC, MSVC, RUST, KILLED,
+        "nvcc error   : 'cicc' died due to signal 11\n",
+        "F xla/a.cc:3] Check failed: n > 0 (0 vs. 0)\n",
+        "fatal error: generated SPIR-V is invalid: OpStore has no type\n  OpStore %1 %2\n",
+        "llc: /llvm/lib/A.cpp:3: f(): Assertion `x' failed.\nAborted\n",
+        "PLEASE submit a bug report\nStack dump:\n0. Program arguments: clang -c a.c\n #0 0x10 clang::f()\n",
+    ]  # fmt: skip
+    alone = {log: read(log)[0].failure for log in logs}
+    for first, second in itertools.permutations(logs, 2):
+        assert [one.failure for one in read(first + second)] == [alone[first], alone[second]]
 
 
 def test_a_kill_does_not_hide_a_later_crash(read):

@@ -15,7 +15,7 @@ from deice.logs.origin import origin_at, read_origin, read_phase
 from deice.logs.reports import Report, read_reports
 from deice.logs.scan import Scanned, is_cut, scan
 from deice.logs.tools import toolchain_nearby, was_compiling
-from deice.model import BadInput, Failure, Origin
+from deice.model import BadInput, Diagnostic, Failure, Origin
 
 MOST_FAILURES = 2000
 _LEADING_LINES = 25
@@ -107,7 +107,7 @@ def _explain_report(path: str, text: str, report: Report, failure: Failure) -> E
     if failure.toolchain == "spirv-val":
         notes.append("The bug is in the tool that wrote this module, which the log may not name.")
     if failure.compiler_bug and failure.kind != "verifier":
-        errors = [error for error in own_errors(report.context) if error.places[0].file == origin.file]
+        errors = [error for error in own_errors(report.context) if error.places and error.places[0].file == origin.file]
         notes += [f"An error comes first, and fixing it may avoid the bug: {error.message}" for error in errors[:1]]
     return Explanation(path, failure, excerpt, origin, read_phase(excerpt), notes=tuple(notes))
 
@@ -117,11 +117,14 @@ def _error_elsewhere(path: str, text: str, crashes: list[Explanation]) -> list[E
     files = {crash.origin.file for crash in crashes}
     messages = {crash.failure.message for crash in crashes}
     for error in own_errors(text[:_LONGEST_EXCERPT]):
-        place = error.places[0]
-        if place.file not in files and not any(message in error.message for message in messages):
-            failure = Failure("unknown", "user-error", False, error.message)
-            return [Explanation(path, failure, error.message, origin_at(place.file, place.line, ""))]
+        origin = _origin_of(error, "")
+        if (origin.file is None or origin.file not in files) and not any(said in error.message for said in messages):
+            return [Explanation(path, Failure("unknown", "user-error", False, error.message), error.message, origin)]
     return []
+
+
+def _origin_of(error: Diagnostic, log: str) -> Origin:
+    return origin_at(error.places[0].file, error.places[0].line, log) if error.places else Origin()
 
 
 def _unannounced(path: str, text: str) -> Iterator[Explanation]:
@@ -133,5 +136,4 @@ def _unannounced(path: str, text: str) -> Iterator[Explanation]:
         yield Explanation(path, failure, excerpt, notes=(note,))
     elif found := ordinary_error(text):
         failure, error = found
-        origin = origin_at(error.places[0].file, error.places[0].line, excerpt) if error.places else Origin()
-        yield Explanation(path, failure, excerpt, origin)
+        yield Explanation(path, failure, excerpt, _origin_of(error, excerpt))

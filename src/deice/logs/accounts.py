@@ -29,6 +29,7 @@ _BACK_END = re.compile(
 _OF_A_CRASH = re.compile(
     r"\binsn\b|to spill|ompiler file|work around|repro here|Technical Support|^Compiling |MLIR pass"
 )
+_UNDEFINED = re.compile(r"(?i)(?:unresolved|undefined) ")
 _GENERATED = re.compile(r"cudafe1\.stub\.c$")
 
 
@@ -60,9 +61,9 @@ def bare_backtrace(text: str) -> Failure | None:
 
 
 def own_errors(text: str) -> list[Diagnostic]:
-    """The errors that point at a place in the user's source, and are not part of a crash's report."""
-    errors = read_diagnostics(text)
-    return [error for error in errors if error.places and not _OF_A_CRASH.search(error.message)]
+    """The errors that point at a place or a name in the user's source, and are not part of a crash's report."""
+    errors = (error for error in read_diagnostics(text) if error.places or _UNDEFINED.match(error.message))
+    return [error for error in errors if not _OF_A_CRASH.search(error.message)]
 
 
 def ordinary_error(text: str) -> tuple[Failure, Diagnostic] | None:

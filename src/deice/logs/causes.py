@@ -8,6 +8,7 @@ from deice.logs.reports import Report, Sighting
 from deice.logs.text import LONGEST_LINE, base_name, first, lines_after, lines_before, squeezed
 from deice.model import Kind
 
+_PROGRESS = re.compile(r"\[ *\d+(?:/\d+|%)\] ")  # Of another job in a parallel build.
 _GCC_SIGNALS = r"Segmentation fault|Abort|Bus error|Floating point|.*(?:egment|Speicherzugriff|сегмент|段错误)"
 
 
@@ -24,7 +25,7 @@ class Cause:
 
 def _next_line(report: Report, seen: Sighting, skip: str = "$") -> str:
     lines = map(squeezed, lines_after(report.log, seen.end, 8))
-    return next((line for line in lines if line and not re.match(skip, line)), "")
+    return next((line for line in lines if line and not re.match(skip, line) and not _PROGRESS.match(line)), "")
 
 
 def _last_before(report: Report, seen: Sighting, words: str) -> str:

@@ -14,6 +14,18 @@ _FINDER = AhoCorasick(NEEDLES)
 _ROWS = [[row for row, phrase in enumerate(PHRASES) if phrase.needle == needle] for needle in NEEDLES]
 _LONGEST_REPORT = 400_000
 _HEAD_END = 300
+# For each tool, those in whose reports its words may stand.
+_RELATED = {
+    "clang": ("swift",),
+    "nvcc": ("gcc", "ptxas"),
+    "ptxas": ("xla", "triton", "nvcc"),
+    "xla": ("ptxas",),
+    "triton": ("ptxas",),
+}
+_NEVER_DUMP = frozenset(
+    ["gcc", "msvc", "rustc", "nvcc", "xla", "dxc", "spirv-val", "Check failed: ", "llvm_unreachable_internal ", "Killed"]
+)
+_HAS_ENDED = re.compile(r"\n(?:Aborted|Abort trap|Segmentation fault|g?make\S* \*\*\* |FAILED: |\S+ error: clang )")
 _GUTTER = re.compile(r"\s*\d*\s*\|")
 _CARET = re.compile(r"\n[ \t~]*\^[ ~^]*(?:\n|$)")
 _IN_DIAGNOSTIC = re.compile(
@@ -112,19 +124,34 @@ def _reach(report: Report, new: Sighting) -> int:
     return 20_000 if is_wordy else 300
 
 
+def _is_other_tool(report: Report, new: Sighting) -> bool:
+    ours, theirs = {sighting.phrase.toolchain for sighting in report.sightings} - {None}, new.phrase.toolchain
+    return bool(ours and theirs) and not ours & {theirs, *_RELATED.get(theirs or "", ())}
+
+
+def _awaits_dump(report: Report, new: Sighting) -> bool:
+    """Whether the process that is reported on is still to print LLVM's stack dump."""
+    chief, last = report.chief.phrase, report.sightings[-1]
+    if report.having(Role.DUMP) or chief.toolchain in _NEVER_DUMP or chief.needle in _NEVER_DUMP:
+        return False
+    program = re.match(r"(?:\S*/)?(spirv-\w+|glslang\w*): ", report.chief.head)
+    return not program and not _HAS_ENDED.search(report.log, last.start - 1, new.start)
+
+
 def _continues(report: Report, new: Sighting) -> bool:
     """Whether a sighting is more of the same failure."""
     last, cause, role = report.sightings[-1], report.having(Role.CAUSE), new.phrase.role
     distance = report.log.count("\n", last.end, new.start)
-    tools = {sighting.phrase.toolchain for sighting in (report.chief, new)} - {None}
-    if distance > _reach(report, new) or (len(tools) > 1 and not tools & {"nvcc", "triton", "xla"}):
+    if distance > _reach(report, new) or _is_other_tool(report, new):
         return False
     if role in (Role.ECHO, Role.EXCUSE):
         return True
-    if role is Role.DUMP:
-        return not report.having(Role.DUMP) and not tools & {"gcc", "msvc"}
-    if role is Role.OPENING:  # Swift's driver may say its line before or after the compiler's own output.
-        return all(sighting.phrase != new.phrase for sighting in report.sightings)
+    if role is Role.OPENING and any(sighting.phrase is new.phrase for sighting in report.sightings):
+        return False
+    if role is Role.OPENING and "failed due to " in new.phrase.needle:  # Swift's driver speaks first, or last.
+        return "swift" in report.log[report.sightings[0].start : new.start][:LONGEST_LINE].lower()
+    if role in (Role.OPENING, Role.DUMP):
+        return _awaits_dump(report, new)
     if report.having(Role.DUMP):
         return bool(re.match(r"\s*\d+\.\s", new.head))
     if new.phrase.toolchain == "rustc" and last.phrase.needle == "query stack during panic":
@@ -143,13 +170,15 @@ def _follows_from(cause: Sighting, new: Sighting, distance: int) -> bool:
         # A panic follows the compiler's own diagnostics, and is followed by one that says "unexpected panic".
         return old.needle != "panicked at " or distance < 4 or new.message.startswith(("unexpected panic", "Box<"))
     if old.toolchain == "msvc":
-        return (phrase == old and new.head == cause.head and distance < 3) or phrase.needle == "LNK1000"
-    if new.message.startswith("Validation failed after pass"):
-        return old is phrase
+        return (phrase is old and new.head == cause.head and distance < 3) or phrase.needle == "LNK1000"
+    if old.toolchain in ("spirv-val", "dxc"):
+        return phrase is old and new.message.startswith("Validation failed after pass")
     if old.kind == "verifier":
-        return phrase.kind in ("verifier", "fatal-error") and distance < (3 if old.toolchain == "spirv-val" else 500)
-    is_result = "signal" in (phrase.kind, old.kind) or old.kind == phrase.kind == "resource"
-    return distance < 4 and is_result and phrase != old
+        return phrase.kind in ("verifier", "fatal-error") and phrase.toolchain in (None, old.toolchain)
+    if distance > 3 or phrase is old or old.needle == "Check failed: ":
+        return False
+    is_thrown = old.needle.startswith("terminate called") or old.kind == phrase.kind == "resource"
+    return is_thrown or (phrase.kind == "signal" and old.kind != "signal")
 
 
 def read_reports(log: str) -> list[Report]:
