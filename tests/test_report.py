@@ -113,6 +113,21 @@ def test_private_text_is_found_and_code_is_left_alone(monkeypatch, text, expecte
     assert len(Privacy().masked(text.encode())) == len(text)
 
 
+def test_a_masked_string_keeps_its_length_and_escapes(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/josé")
+    source = '"/home/josé/a" "-----BEGIN PRIVATE KEY-----\\nMIIEvQIBADANBgkqhkiG\\n-----END"'.encode() + b"\xff"
+    expected = b'"/xxxx/xxxxx/a" "-----BEGIN PRIVATE KEY-----\\n' + b"x" * 20 + b'\\n-----END"\xff'
+    assert Privacy().masked(source) == expected
+
+
+def test_a_script_finds_a_private_program_here_and_elsewhere(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    word = Privacy().shell_program(str(script(tmp_path / "true", "exit 7")))
+    assert str(tmp_path) not in word
+    assert (status("sh", "-c", word), status("sh", "-c", word, env=os.environ | {"HOME": "/nowhere"})) == (7, 0)
+    assert Privacy().shell_word("/home/colleague/gcc/bin/gcc") == "/home/*/gcc/bin/gcc"
+
+
 @needs("clang-13")
 def test_anonymize_leaves_no_name_or_string(tmp_path):
     source = f'const char *product = "Project Nightjar";\n{MASK}'
@@ -218,5 +233,5 @@ def test_an_unknown_tool_gets_a_shell_test(tmp_path):
 def test_the_forms_whose_runners_are_not_packaged(toolchain, file, words, name, lines):
     failure, compiler = Failure(toolchain, "ice", True), Compiler(toolchain, "tool", "1.0", "")
     case = Case({file: b"source"}, (Step(("tool", *words.split(), file)),), Check("crash"), failure, compiler)
-    text = next(regression_tests(Subject(Facts(failure, Findings(), case), case, str))).files[name].decode()
+    text = next(regression_tests(Subject(Facts(failure, Findings(), case), case, Privacy()))).files[name].decode()
     assert all(line in text for line in [*lines, "Known bad: 1.0", "source"])

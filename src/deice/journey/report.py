@@ -18,7 +18,19 @@ from deice.journey.share import anonymized, public, public_case, redacted
 from deice.journey.shrink import inputs_among
 from deice.journey.validity import only_valid, other_validator, own_validator, without_new_errors
 from deice.logs import upstream_of
-from deice.model import BadInput, Case, Files, Findings, NothingToDo, Options, Oracle, Trial, Untestable, Verdict
+from deice.model import (
+    BadInput,
+    Case,
+    DeiceError,
+    Files,
+    Findings,
+    NothingToDo,
+    Options,
+    Oracle,
+    Trial,
+    Untestable,
+    Verdict,
+)
 from deice.oracles.compare import outcome
 from deice.process import run, scratch_folder
 from deice.process.scratch import scratch_root
@@ -56,9 +68,12 @@ async def _report(path: Path, anonymize: bool, bundle: bool, options: Options) -
     shared: dict[str, bytes] = {}
     with CaseFolder.open(path) as folder:
         for child in folder.findings.children or ():
-            with CaseFolder.open(path / Path(child).name) as lower:
-                files = await _Report(lower, options).write(anonymize)
+            try:
+                with CaseFolder.open(path / Path(child).name) as lower:
+                    files = await _Report(lower, options).write(anonymize)
                 shared |= {f"{lower.path.name}/{name}": data for name, data in files.items()}
+            except DeiceError as error:
+                options.progress.note(f"{child} has no new report, and is left out of a bundle: {error}")
         shared = {**await _Report(folder, options).write(anonymize), **shared}
         if bundle:
             replace_file(path / BUNDLE, _archive(shared))
@@ -148,7 +163,7 @@ class _Report:
         expected = (right.stdout.decode(errors="replace"), right.status) if right else None
         is_valid = facts.failure.kind == "verifier" or (facts.findings.reduced and facts.findings.reduced.valid)
         is_rejected = bool(trial.diagnostics) and not is_valid
-        test = Subject(facts, case, self.private.shell_word, is_rejected, expected, await _assembly(case))
+        test = Subject(facts, case, self.private, is_rejected, expected, await _assembly(case))
         for regression in regression_tests(test):
             is_public = all(self.private.masked(data) == data for data in regression.files.values())
             if not regression.probe or (is_public and (await self.oracle(regression.probe)).same):

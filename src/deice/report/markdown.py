@@ -8,6 +8,7 @@ from deice.report.facts import Facts, advice, is_text, language_name, one_line, 
 BODY_LIMIT, TITLE_LIMIT = 65_536, 256  # GitHub's.
 SOURCE_BYTES, LOG_BYTES, DIFF_BYTES, SMALL_BYTES = 28_000, 14_000, 6_000, 3_000
 
+_FOR_THE_USER = re.compile(r"^No other version.*|: file it [^.]*|, so upgrade")
 # Each heading with the parts that go under it.
 _USUAL = {
     "Description": "summary expectation",
@@ -140,8 +141,8 @@ def _summary(facts: Facts) -> str:
         text += f" It is intermittent: {rate.failures} of {rate.runs} runs failed."
     if (origin := findings.origin) and origin.package:
         text += f" It was found while building {code(f'{origin.package} {origin.version or str()}')}."
-    if findings.blame and findings.blame.conclusion:
-        text += f" {prose(findings.blame.conclusion)}"
+    if findings.blame and (conclusion := _FOR_THE_USER.sub("", findings.blame.conclusion or "")):
+        text += f" {prose(conclusion)}"
     return text
 
 
@@ -162,7 +163,10 @@ def _analysis(facts: Facts) -> Iterator[str]:
     findings = facts.findings
     rows = {
         "Stage": [findings.stage],
+        "Its input was written by": [findings.written_by],
+        "Flags that are enough": [" ".join(findings.blame.parts or ()) if findings.blame else None],
         "Guilty pass": [findings.pass_],
+        "Also reproduced at a lower level, in": [f"{child}/" for child in findings.children or ()],
         "Known to fail": facts.versions("bad"),
         "Known to work": facts.versions("good"),
         "Fails in another way": facts.versions("different"),

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -12,6 +12,7 @@ from deice.model import Case, Files, Step
 from deice.model.case import PROGRAM
 from deice.oracles.odds import runs_for
 from deice.report.facts import Facts, is_text, one_line, program_name, templates
+from deice.store.privacy import Privacy
 
 MOST_REPEATS = 30
 _SUFFIXES = {".i": ".c", ".ii": ".cpp", ".cc": ".cpp", ".cxx": ".cpp", ".C": ".cpp"}
@@ -27,12 +28,12 @@ class Subject:
     """What a test is made from.
 
     `is_rejected` says that the input has ordinary errors too. `expected` is the output and the exit status that a
-    miscompiled program should have. `assembly` is the text of a SPIR-V input. `quote` is for the words of a script.
+    miscompiled program should have. `assembly` is the text of a SPIR-V input.
     """
 
     facts: Facts
     case: Case
-    quote: Callable[[str], str]
+    private: Privacy
     is_rejected: bool = False
     expected: tuple[str, int] | None = None
     assembly: str = ""
@@ -242,7 +243,7 @@ def _inputs(test: Subject) -> Files:
 
 
 def _shell(test: Subject) -> Files:
-    case, quote = test.case, test.quote
+    case, quote = test.case, test.private.shell_word
     compiler = next(
         (
             step
@@ -255,11 +256,15 @@ def _shell(test: Subject) -> Files:
     def line(step: Step) -> str:
         limit = ["timeout", str(round(case.check.seconds + 1))] if case.check.kind == "hang" else []
         variables = ["env", *(quote(f"{name}={value}") for name, value in step.env.items())] if step.env else []
-        program = '"$COMPILER"' if step.argv[0] == compiler.argv[0] else quote(step.argv[0])
+        program = '"$COMPILER"' if step.argv[0] == compiler.argv[0] else test.private.shell_program(step.argv[0])
         words = [*limit, *variables, program, *map(quote, step.argv[1:])]
         return " ".join([*words, f"<{quote(step.stdin or '/dev/null')}"])
 
     script = test.render(
-        "test.sh.j2", steps=[*map(line, (*case.steps, *case.check.verify))], compiler=compiler.argv[0], program=PROGRAM
+        "test.sh.j2",
+        steps=[*map(line, (*case.steps, *case.check.verify))],
+        compiler=test.private.shell_program(compiler.argv[0]),
+        quote=quote,
+        program=PROGRAM,
     )
     return {f"{test.name}.sh": script, **_inputs(test)}

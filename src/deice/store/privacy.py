@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 HIDDEN = "REDACTED"
+_RAW = "surrogateescape"
 
 _SECRET_NAME = r"(?i:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|license)[_-]?key)"
 # Each pattern's only group is the secret.
@@ -61,7 +62,7 @@ class Privacy:
         }
         self._secrets = re.compile(_either(secrets, re.escape))
         self._places = re.compile(
-            rf"(?P<home>{_PATH_START}(?:{_either(homes, re.escape)})(?![\w-]|\.\w)|{_ANY_HOME})"
+            rf"(?P<home>{_PATH_START}(?:{_either(homes, re.escape)})(?![\w-]|\.\w))|(?P<other>{_ANY_HOME})"
             f"|(?P<host>{_either(_telling(hosts), _name_pattern)})|(?P<user>{_either(_telling(users), _name_pattern)})"
         )
 
@@ -84,17 +85,18 @@ class Privacy:
 
     def text(self, text: str) -> str:
         """The text as it may be shared."""
-        stand_ins = {"home": "~", "user": "user", "host": "host"}
+        stand_ins = {"home": "~", "other": "~", "user": "user", "host": "host"}
         return self._places.sub(lambda match: stand_ins[str(match.lastgroup)], self.without_secrets(text))
 
     def masked(self, data: bytes) -> bytes:
         """A file as it may be shared. Nothing moves, since a length may matter to a format or to the failure."""
 
         def mask(private: str) -> str:
-            return re.sub(r"[^/\\\s\"]", "x", private)
+            kept = re.compile(rb'(\\.|[/\s"])|.', re.S)  # So that a string is still a string, and a path a path.
+            return kept.sub(lambda match: match[1] or b"x", private.encode(errors=_RAW)).decode(errors=_RAW)
 
-        text = self.without_secrets(data.decode("latin-1"), mask)
-        return self._places.sub(lambda match: mask(match[0]), text).encode("latin-1")
+        text = self.without_secrets(data.decode(errors=_RAW), mask)
+        return self._places.sub(lambda match: mask(match[0]), text).encode(errors=_RAW)
 
     def shell_word(self, word: str) -> str:
         """The word quoted for a shell, which looks up the private parts again when it runs."""
@@ -102,9 +104,14 @@ class Privacy:
         word, pieces, end = self.without_secrets(word), [], 0
         for match in self._places.finditer(word):
             pieces += [shlex.quote(word[end : match.start()]) if match.start() > end else ""]
-            pieces += [lookups[str(match.lastgroup)]]
+            pieces += [lookups.get(str(match.lastgroup)) or f"{match[0].rpartition('/')[0]}/*"]
             end = match.end()
         return "".join(pieces) + (shlex.quote(word[end:]) if word[end:] or not pieces else "")
+
+    def shell_program(self, program: str) -> str:
+        """A program in a private place is looked for there, and on another machine on the PATH."""
+        word, name = self.shell_word(program), self.shell_word(os.path.basename(program))
+        return word if self.text(program) == program else f'"$(command -v {word} || echo {name})"'
 
 
 def _telling(names: set[str]) -> set[str]:
