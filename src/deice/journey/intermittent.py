@@ -10,7 +10,7 @@ from deice.journey.checks import one_run
 from deice.journey.common import until_it_fails
 from deice.journey.hang import with_place
 from deice.journey.variation import find_variation
-from deice.model import Case, Failure, Files, Findings, Options, Oracle, Progress, Rate, Trial, Verdict
+from deice.model import Case, Files, Findings, Options, Oracle, Progress, Rate, Trial, Verdict
 from deice.oracles import cached
 from deice.oracles.odds import NEARLY_ALWAYS, runs_for, runs_to_show, share
 from deice.oracles.repeats import Tally, Unsteady, Watchful
@@ -22,6 +22,11 @@ _ASLR_OFF = "address randomisation off"
 
 def with_rate(case: Case, rate: float) -> Case:
     return replace(case, check=replace(case.check, rate=round(rate, 4)))
+
+
+def _varying(case: Case) -> Case:
+    """A case that is judged as intermittent, whatever its rate."""
+    return with_rate(case, NEARLY_ALWAYS)
 
 
 def _tell(progress: Progress, rate: Rate) -> None:
@@ -57,7 +62,7 @@ async def examine(case: Case, findings: Findings, options: Options) -> tuple[Cas
     if not findings.rate or findings.rate.failures == findings.rate.runs:
         return case, findings, {}
     progress.step("Measuring how often it fails")
-    measured = await Tally(one_run(case, progress)).measure(case)
+    measured = await Tally(one_run(case, progress)).measure(_varying(case))
     rate = Rate(findings.rate.failures + measured.failures, findings.rate.runs + measured.runs)
     _tell(progress, rate)
     case = with_rate(case, share(rate))
@@ -75,16 +80,9 @@ def _steadiers() -> Iterator[tuple[str, tuple[str, ...], dict[str, str]]]:
         yield _ASLR_OFF, ("setarch", "-R"), {}
 
 
-def _under(case: Case, prefix: tuple[str, ...], env: dict[str, str], failure: Failure | None) -> Case:
+def _under(case: Case, prefix: tuple[str, ...], env: dict[str, str]) -> Case:
     steps = tuple(replace(step, argv=(*prefix, *step.argv), env=step.env | env, server=()) for step in case.steps)
-    return replace(case, steps=steps, failure=failure)
-
-
-def _is_alike(a: Failure | None, b: Failure | None) -> bool:
-    """Overwritten memory makes a crash come a few frames sooner or later."""
-    if not (a and b):
-        return a is b
-    return (a.kind, a.pass_) == (b.kind, b.pass_) and (a.frames == b.frames or bool(set(a.frames) & set(b.frames)))
+    return _varying(replace(case, steps=steps))
 
 
 class Repetition:
@@ -94,7 +92,7 @@ class Repetition:
         self.rate = start.check.rate
         self.measured: Rate | None = None
         self._oracle, self._start, self._progress = oracle, start, progress
-        self._tally, self._watchful = Tally(oracle), Watchful(oracle, start)
+        self._tally, self._watchful = Tally(lambda case: oracle(_varying(case))), Watchful(oracle, start)
         # A shortened wait for a hang is not meant to be repeatable.
         self._once = cached(oracle) if start.check.kind == "hang" else self._watchful
 
@@ -106,12 +104,12 @@ class Repetition:
         """Make sure that the failure is there at all. `has_passed` says that one run has already missed it."""
         if not self.is_steady:
             return await self._tally.until_it_fails(self._start, runs_for(self.rate))
-        if not has_passed and (trial := await self._once(self._start)).verdict is not Verdict.PASS:
+        if not has_passed and (trial := await self._once(self._start)).verdict not in (Verdict.PASS, Verdict.DIFFERENT):
             return trial
-        trial, _ = await until_it_fails(lambda: self._oracle(self._start))
+        trial, _ = await until_it_fails(lambda: self._oracle(_varying(self._start)))
         if trial.verdict is Verdict.PASS:
-            perturbed = await self._oracle(_under(self._start, (), PERTURBED, None))
-            trial = await if_latent(lambda: self._oracle(self._start), perturbed, self._progress) or trial
+            perturbed = await self._oracle(_under(self._start, (), PERTURBED))
+            trial = await if_latent(lambda: self._oracle(_varying(self._start)), perturbed, self._progress) or trial
         if trial.same:
             await self._measure()
         return trial
@@ -138,17 +136,14 @@ class Repetition:
             return self.test
         runs, once = min(12, 2 + runs_to_show(1 - self.rate, 0.999)), cached(self._oracle)
         for name, prefix, env in _steadiers():
-            trial = await self._oracle(_under(case, prefix, env, None))
-            if not (trial.same and _is_alike(trial.failure, case.failure)):
-                continue
-            failure, left = trial.failure, runs - 1
-            while left and (await self._oracle(_under(case, prefix, env, failure))).same:
+            left = runs
+            while left and (await self._oracle(_under(case, prefix, env))).same:
                 left -= 1
             if not left:
                 self._progress.note(f"With {name} it shows in {runs} of {runs} runs.")
                 if name == _ASLR_OFF:  # That only fixes the dice for one input, and each candidate is another.
                     break
-                return lambda copy: once(_under(copy, prefix, env, failure))
+                return lambda copy: once(_under(copy, prefix, env))
         return self.test
 
     async def persist(

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from deice.logs import evidence_patterns
 from deice.model import Case, Files, Step
 from deice.model.case import PROGRAM
@@ -80,7 +82,10 @@ def _checks(case: Case) -> list[str]:
         checks.append(
             '[ "$status" -gt 128 ] || grep -Eq "internal compiler error|Stack dump|signal" "$work/log" || exit 1'
         )
-    return checks + [f'grep -Eq -e {quote(text)} "$work/log" || exit 1' for text in evidence_patterns(case.failure)]
+    patterns = evidence_patterns(case.failure)
+    if case.failure.kind == "signal" and case.check.rate < 1 and len(case.failure.frames) > 1:
+        patterns = ["|".join(evidence_patterns(replace(case.failure, frames=case.failure.frames[:2], pass_=None)))]
+    return checks + [f'grep -Eq -e {quote(text)} "$work/log" || exit 1' for text in patterns]
 
 
 def _one_run(case: Case) -> str:

@@ -86,11 +86,10 @@ async def _c_forms(case: Case, comparer: Comparer) -> AsyncIterator[Case]:
         if value is None:
             continue
         for is_wrong in (f"{site.value} != {value}", f"(long long)({site.value}) != {value}"):
-            if turn == 0:
-                yield _edited(case, site, f"return {is_wrong}")
-                yield _edited(case, site, f"__builtin_exit({is_wrong})")
-            else:
-                yield _edited(case, site, f"if (turn++ == {turn}) __builtin_exit({is_wrong})", "int turn;\n")
+            for end in (f"return {is_wrong}", f"({is_wrong}) ? __builtin_abort() : (void)0"):
+                if turn == 0:
+                    yield _edited(case, site, end)
+                yield _edited(case, site, f"if (turn++ == {turn}) {end}", "int turn;\n")
 
 
 _PRINTS = {

@@ -90,8 +90,12 @@ async def find_variation(case: Case, findings: Findings, progress: Progress) -> 
     """Where the runs of an intermittent failure part, and files that show it: both runs' inputs, and their diff."""
     if case.check.kind not in ("crash", "match") or case.check.verify:
         return findings, {}
-    progress.step("Looking for the stage that varies")
     stages, rate = await _stages_of(case), case.check.rate
+    if len(stages) == 1:
+        said = f"The variation is inside {stages[0].name}: passing and failing runs have the same inputs."
+        progress.note(said)
+        return replace(findings, variation=Variation(stages[0].name, "inside", DIFF)), {DIFF: f"{said}\n".encode()}
+    progress.step("Looking for the stage that varies")
     failing, passing = None, list[_Run]()
     with scratch_folder() as scratch:
         folder = scratch / "run"

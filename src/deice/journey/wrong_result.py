@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from deice.journey.common import tail
-from deice.model import BadInput, Case, Check, NothingToDo, Options, Step, Trial, Untestable, Verdict
+from deice.model import BadInput, Case, Check, DeiceError, NothingToDo, Options, Step, Trial, Untestable, Verdict
 from deice.oracles.compare import Comparer, agree, shown
 from deice.oracles.undefined import UndefinedGuard
 from deice.toolchains import Call, Frozen, all_toolchains, identify, installed
@@ -85,6 +85,7 @@ async def _difference(case: Case, comparer: Comparer) -> Trial:
     if trial.verdict is Verdict.UNTESTABLE:
         raise Untestable(f"the program cannot be tested here:{tail(trial.log)}")
     if trial.verdict is Verdict.PASS:
+        await _name_any_undefined_behaviour(case, comparer)
         same_build = _flags(reference_of(case)[-1]) == _flags(case.steps[-1])
         advice = ". The command does not optimise: name a reference with --against" if same_build else ""
         raise NothingToDo(f"the program and its reference give the same output and exit status{advice}")
@@ -105,10 +106,10 @@ async def _difference(case: Case, comparer: Comparer) -> Trial:
 
 
 async def _name_any_undefined_behaviour(case: Case, comparer: Comparer) -> None:
-    """With no sound reference every probe disagrees, so only a finding with a name counts."""
+    """With no sound difference the probes' results mean nothing, so only a finding with a name counts."""
     try:
         await guard_for(case, comparer, explain=True)
-    except NothingToDo as error:
+    except DeiceError as error:
         if ": undefined behaviour" in str(error):
             raise
 

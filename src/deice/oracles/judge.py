@@ -2,7 +2,7 @@
 
 import re
 
-from deice.logs import read_clues, read_diagnostics, read_failure, same_failure
+from deice.logs import read_clues, read_diagnostics, read_failure, same_bug, same_failure
 from deice.model import Case, Clues, Failure, Trial, Verdict
 from deice.oracles.stuck import read_hang
 from deice.process import Finished
@@ -37,12 +37,22 @@ def judge(case: Case, finished: Finished) -> Trial:
         verdict = Verdict.REJECTED
     elif not failure.compiler_bug:
         verdict = Verdict.UNTESTABLE
-    elif case.check.kind == "crash" and (case.failure is None or same_failure(case.failure, failure)):
+    elif case.check.kind == "crash" and _is_the_crash(case, failure):
         verdict = Verdict.SAME
     else:
         verdict = Verdict.DIFFERENT
     clues = read_clues(log) if verdict is Verdict.SAME else Clues()
     return Trial(verdict, failure, errors, finished.seconds, log, clues)
+
+
+def _is_the_crash(case: Case, failure: Failure) -> bool:
+    known = case.failure
+    return known is None or same_failure(known, failure) or (case.check.rate < 1 and is_nearby(known, failure))
+
+
+def is_nearby(a: Failure, b: Failure) -> bool:
+    """A bad pointer strikes a frame sooner or later, by what happens to lie in memory."""
+    return a.kind == "signal" and same_bug(a, b) and bool(set(a.frames[:2]) & set(b.frames[:2]))
 
 
 def _line_around(log: str, position: int) -> str:

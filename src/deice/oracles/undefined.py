@@ -1,12 +1,11 @@
 """The guard against undefined behaviour: other builds of a program, each of which must behave as predicted."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
 from deice.model import Case, Failure, Step, Trial, Verdict
-from deice.oracles.compare import RUN, Comparer, Outcome, agree, ends_badly
-from deice.process import Finished
+from deice.oracles.compare import RUN, Comparer, Outcome, agree
 
 _FINDING = re.compile(
     r"runtime error: (.*)|(\w+Sanitizer: [\w-]+)"
@@ -52,44 +51,51 @@ class UndefinedGuard:
         return await self._objection(case, is_thorough=True)
 
     async def _objection(self, case: Case, is_thorough: bool) -> Trial | None:
-        expected = (await self._comparer.expected(case)).ran
+        """The first case is the user's own, so for that all probes are asked, in the hope of a name and a place."""
+        expected, is_first = (await self._comparer.expected(case)).ran, self._tolerated is None
         assert expected
+        chosen, faults, doubts = {}, list[str](), dict[str, str]()
+        async for index, probe, outcome in self._outcomes(case, is_thorough):
+            chosen[probe.purpose] = index
+            warnings = {name: f"{place}: {text}" for place, text, name in _WARNING.findall(outcome.built.log)}
+            doubts |= {name: said for name, said in warnings.items() if name in probe.doubts}
+            forbidden = probe.proofs | (probe.doubts - self._tolerated if self._tolerated is not None else set())
+            if named := _finding(case, outcome) or next((warnings[name] for name in warnings if name in forbidden), ""):
+                return _rejection(f"undefined behaviour at {named}")
+            if not outcome.ran or agree(outcome.ran, expected) == probe.is_cure:
+                faults.append(probe.complaint)
+                if not is_first:
+                    break
+        if faults:
+            return _rejection("".join([faults[0], *(f"\n  See {said}" for said in doubts.values())]))
+        self.chosen |= chosen
+        self._tolerated = set(doubts) if is_first else self._tolerated
+        return None
+
+    async def _outcomes(self, case: Case, is_thorough: bool) -> AsyncIterator[tuple[int, Probe, Outcome]]:
         purposes: dict[str, list[Probe]] = {}
         for probe in self._probes(case):
             purposes.setdefault(probe.purpose, []).append(probe)
-        chosen, warned = {}, set[str]()
         for purpose, probes in purposes.items():
             known = self.chosen.get(purpose)
-            if not is_thorough and (known is None or probes[known].is_costly):
-                continue
-            for index in range(len(probes)) if known is None else [known]:
-                probe = probes[index]
-                outcome = await self._comparer.outcome(case.files, probe.steps, probe.start, probe.slowdown)
-                if outcome.ran or known is not None:
-                    if reason := self._fault(case, probe, outcome, expected):
-                        failure = Failure("unknown", "user-error", False, reason)
-                        return Trial(Verdict.REJECTED, failure, (), outcome.built.seconds, reason)
-                    chosen[purpose] = index
-                    warned |= {match[3] for match in _WARNING.finditer(outcome.built.log)}
-                    break
-        self.chosen |= chosen
-        self._tolerated = warned if self._tolerated is None else self._tolerated
-        return None
+            if is_thorough or (known is not None and not probes[known].is_costly):
+                for index in range(len(probes)) if known is None else [known]:
+                    probe = probes[index]
+                    outcome = await self._comparer.outcome(case.files, probe.steps, probe.start, probe.slowdown)
+                    if outcome.ran or known is not None:
+                        yield index, probe, outcome
+                        break
 
-    def _fault(self, case: Case, probe: Probe, outcome: Outcome, expected: Finished) -> str | None:
-        if not (ran := outcome.ran):
-            return f"{probe.steps[-1].argv[0]} cannot build it"
-        report = ran.stderr.decode(errors="replace")
-        if found := _FINDING.search(report):
-            place = re.search(rf"(?:{'|'.join(re.escape(name.split('/')[-1]) for name in case.files)}):\d+", report)
-            return f"undefined behaviour{f' at {place[0]}' if place else ''}: {found[found.lastindex or 0]}"
-        forbidden = probe.proofs | (set() if self._tolerated is None else probe.doubts - self._tolerated)
-        warnings = list(_WARNING.finditer(outcome.built.log))
-        for place_, text, name in (warning.groups() for warning in warnings):
-            if name in forbidden:
-                return f"undefined behaviour at {place_}: {text}"
-        if agree(ran, expected) != probe.is_cure:
-            return None
-        hints = [f"; see {warning[1]}: {warning[2]}" for warning in warnings if warning[3] in probe.doubts]
-        ending = f" (it {how})" if (how := ends_badly(ran)) else ""
-        return probe.complaint + ending + "".join(hints[-1:])
+
+def _finding(case: Case, outcome: Outcome) -> str | None:
+    """What a sanitizer or valgrind reports, at the first place that it names in the case's own files."""
+    report = outcome.ran.stderr.decode(errors="replace") if outcome.ran else ""
+    if not (found := _FINDING.search(report)):
+        return None
+    names = "|".join(re.escape(name.rpartition("/")[2]) for name in case.files)
+    place = re.search(rf"\b(?:{names}):\d+", report)
+    return f"{place[0] if place else 'run time'}: {found[found.lastindex or 0]}"
+
+
+def _rejection(reason: str) -> Trial:
+    return Trial(Verdict.REJECTED, Failure("unknown", "user-error", False, reason), log=reason)

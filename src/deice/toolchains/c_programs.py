@@ -98,6 +98,8 @@ def probes(case: Case, reference: Step, others: Sequence[Compiler], explain: boo
     # In C++ the sanitizer finds a missing return when it is reached; in C only the warning does.
     proofs = _PROOFS if is_cxx else _PROOFS | {"return-type"}
     warnings = ["-Wall", *([] if is_cxx else ["-Wold-style-definition"])]
+    if ("-fno-strict-aliasing",) not in groups:
+        warnings += ["-fstrict-aliasing", "-Wstrict-aliasing=1"]
     for extra in ([_PATTERN], []):
         for program in (own, *(other.path for other in others)):
             complaint = "its result changes with sanitizers and filled memory, as that of an uninitialised read does"

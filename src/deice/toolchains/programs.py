@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from deice.model import BadInput, Case, Compiler, Step
 from deice.model.case import PROGRAM
 from deice.oracles.undefined import Probe
-from deice.toolchains import c_programs, generic
+from deice.toolchains import c_programs, generic, rust_freeze
 from deice.toolchains.c_programs import MEMORY, SANITIZERS, under_valgrind
 from deice.toolchains.toolchain import Call, Frozen
 
@@ -26,21 +26,20 @@ class Programs:
     needs: Callable[[Case], dict[tuple[str, ...], str]]
 
 
-async def _freeze_sources(call: Call) -> AsyncIterator[Frozen]:
-    """The files that the arguments name, and the Rust modules that those declare."""
+async def _freeze_swift(call: Call) -> AsyncIterator[Frozen]:
     words = [word for before, word in zip(["", *call.argv], call.argv, strict=False) if "-o" not in (before, word)]
     async for frozen in generic.freeze(Call(words, call.cwd, call.env)):
-        files = dict(frozen.files)
-        for root in (call.cwd / word for word in words if word.endswith(".rs")):
-            modules = {str(path.relative_to(root.parent)): path for path in root.parent.rglob("*.rs")}
-            while declared := [name for name in modules if _is_declared(name, files)]:
-                files |= {name: modules.pop(name).read_bytes() for name in declared}
-        yield Frozen(files, (Step((*frozen.steps[-1].argv, "-o", PROGRAM)),), frozen.source)
+        yield _building_program(frozen)
 
 
-def _is_declared(path: str, files: dict[str, bytes]) -> bool:
-    module = path.removesuffix(".rs").removesuffix("/mod").rpartition("/")[2]
-    return any(re.search(rb"\bmod\s+%s\s*;" % re.escape(module.encode()), data) for data in files.values())
+async def _freeze_rust(call: Call) -> AsyncIterator[Frozen]:
+    """The first form has none of the crates that the call names, and the last has all."""
+    for frozen in [frozen async for frozen in rust_freeze.freeze(call)][-1:]:
+        yield _building_program(frozen)
+
+
+def _building_program(frozen: Frozen) -> Frozen:
+    return Frozen(frozen.files, (*frozen.steps[:-1], _with(frozen.steps[-1], "-o", PROGRAM)), frozen.source)
 
 
 def _with(step: Step, *flags: str) -> Step:
@@ -91,9 +90,9 @@ _C = Programs(c_programs.freeze, c_programs.unoptimised, c_programs.probes, c_pr
 _PROGRAMS = {
     "gcc": _C,
     "clang": _C,
-    "rustc": Programs(_freeze_sources, _rust_unoptimised, _rust_probes, _needs_valgrind),
+    "rustc": Programs(_freeze_rust, _rust_unoptimised, _rust_probes, _needs_valgrind),
     "swift": Programs(
-        _freeze_sources,
+        _freeze_swift,
         lambda step: _with(_without(step, "-O(?:size|unchecked|none)?"), "-Onone"),
         _swift_probes,
         _needs_valgrind,

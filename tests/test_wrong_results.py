@@ -1,0 +1,193 @@
+import asyncio
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+from support import deice, needs
+
+from deice.journey.capture import capture
+from deice.journey.checks import oracle_for, reference_of
+from deice.journey.self_check import self_checking, without_streams
+from deice.journey.wrong_result import guard_for
+from deice.model import BadInput, Check, NothingToDo, Progress, Step, Verdict
+from deice.oracles.compare import Comparer
+from deice.process import run
+from deice.store import CaseFolder
+
+# gcc 11 and 12 take this for an 8-bit rotate, though the count can exceed 7.
+MIX = """__attribute__((noipa)) unsigned char mix(unsigned char x, unsigned n) { return x << n | x >> (-n & 7); }
+"""
+PRINTF = "int printf(const char *, ...);\n"
+ROTATE = PRINTF + MIX + 'int main(void) { printf("%d\\n", mix(152, 9)); }\n'
+
+UNDEFINED = {
+    "overflow": (
+        "__attribute__((noipa)) int f(int x) { int y = x + 1; return y > x; }\n"
+        'int main(void) { printf("%d", f(2147483647)); }',
+        "p.c:2: signed integer overflow",
+    ),
+    "shift": ('int main(void) { int n = 33; printf("%d", 1 << n); }', "p.c:2: shift exponent 33"),
+    "bounds": (
+        "int t[4], after = 7;\nint f(int v) { for (int i = 0; i <= 4; i++) if (t[i] == v) return 1; return 0; }\n"
+        'int main(void) { printf("%d", f(3)); }',
+        "p.c:3: index 4 out of bounds",
+    ),
+    "uninitialised": (
+        "void set(int *p, int c) { if (c) *p = 1; }\nvoid dirty(void) { volatile int a[9] = {7,7,7,7,7,7,7,7,7}; }\n"
+        'int f(int c) { int x; set(&x, c); return x; }\nint main(void) { dirty(); printf("%d", f(0) % 5); }',
+        "ninitiali",
+    ),
+    "return": (
+        'int f(int x) { if (x * 3 > 50) return 1; }\nint main(void) { int y = f(9); printf("%d", y); }',
+        "p.c:2: control reaches end",
+    ),
+    "aliasing": (
+        "__attribute__((noipa)) int f(int *i, float *x) { *i = 1; *x = 0; return *i; }\n"
+        'int main(void) { int i; void *p = &i; printf("%d", f(p, p)); }',
+        "-fno-strict-aliasing",
+    ),
+    "dangling": (
+        "void *malloc(unsigned long), free(void *);\n"
+        'int main(void) { int *p = malloc(40); p[3] = 5; p[5] = 6; free(p); printf("%d", p[3] + p[5]); }',
+        "p.c:3: AddressSanitizer: heap-use-after-free",
+    ),
+}
+
+
+def captured(folder, monkeypatch, files, command, against=None):
+    monkeypatch.chdir(folder)
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    check = Check("wrong-result", reference=(Step(tuple(against.split())),) if against else ())
+    capture(command.split(), folder / "case", check=check)
+    with CaseFolder.open(folder / "case") as stored:
+        return stored.reduced()
+
+
+async def first_that_checks_itself(case):
+    comparer = Comparer(reference_of, Progress())
+    async for form in self_checking(case, comparer):
+        if (await comparer(form)).status:
+            return form, (await comparer.expected(form)).ran
+    return None, None
+
+
+@needs("gcc-12", "valgrind")
+@pytest.mark.parametrize("kind", UNDEFINED)
+def test_undefined_behaviour_is_not_called_a_compiler_bug(tmp_path, monkeypatch, kind):
+    text, words = UNDEFINED[kind]
+    with pytest.raises(NothingToDo, match="the program's fault") as caught:
+        captured(tmp_path, monkeypatch, {"p.c": PRINTF + text}, "gcc-12 -O2 p.c")
+    assert words in str(caught.value)
+    assert not (tmp_path / "case").exists()
+
+
+@needs("gcc-12")
+@pytest.mark.parametrize(
+    ("text", "flags", "error", "words"),
+    [
+        ('int getpid(void); int main(void) { printf("%d", getpid()); }', "-O2", NothingToDo, "reference itself varies"),
+        ("int main(void) {}", "-O2", NothingToDo, "same output"),
+        ("int main(void) {}", "-O0", NothingToDo, "--against"),
+        ("int main(void) { x }", "-O2", NothingToDo, "cannot be built"),
+        ("int main(void) {}", "-O2 -c", BadInput, "leave out -c"),
+        ('double x = 1e20; int main(void) { printf("%f", 1 + x - x); }', "-Ofast", NothingToDo, "rounding"),
+    ],
+)
+def test_what_is_no_wrong_result_is_refused(tmp_path, monkeypatch, text, flags, error, words):
+    with pytest.raises(error, match=words):
+        captured(tmp_path, monkeypatch, {"p.c": PRINTF + text}, f"gcc-12 {flags} p.c")
+
+
+@needs("gcc-12", "clang-16", "valgrind")
+def test_a_real_miscompilation_ends_as_a_program_that_checks_itself(tmp_path, monkeypatch):
+    case = captured(tmp_path, monkeypatch, {"p.c": ROTATE}, "gcc-12 -O2 -Wall p.c -o p")
+    assert subprocess.run(["sh", "case/repro.sh"], capture_output=True).returncode == 0
+    assert json.loads(deice("replay", "case", "--json").stdout)["failure"]["kind"] == "wrong-code"
+    unoptimised = case.with_argv(*case.steps[-1].argv, "-O0")
+    assert asyncio.run(oracle_for(case, Progress())(unoptimised)).verdict is Verdict.PASS
+
+    form, _ = asyncio.run(first_that_checks_itself(case))
+    (tmp_path / "r.c").write_bytes(form.files[form.main])
+    for compiler, status in (("gcc-12", 1), ("clang-16", 0)):
+        subprocess.run([compiler, "-w", "-O2", "r.c"], check=True)
+        assert subprocess.run(["./a.out"]).returncode == status
+
+
+@needs("gcc-12", "valgrind")
+def test_the_guard_holds_for_candidates(tmp_path, monkeypatch):
+    case = captured(tmp_path, monkeypatch, {"p.c": ROTATE}, "gcc-12 -O2 p.c")
+
+    async def objections():
+        comparer = Comparer(reference_of, Progress())
+        guard = await guard_for(case, comparer)
+        texts = [ROTATE, *(PRINTF + UNDEFINED[kind][0] for kind in ("overflow", "uninitialised", "return"))]
+        copies = [case.with_files({case.main: text.encode()}) for text in texts]
+        return [bool(await guard.cheap(copy, await comparer(copy))) for copy in copies]
+
+    assert asyncio.run(objections()) == [False, True, True, True]
+
+
+@needs("gcc-12", "clang-16", "valgrind")
+def test_two_sources_against_another_compiler_and_a_value_in_a_loop(tmp_path, monkeypatch):
+    main = "#include <stdio.h>\nunsigned char mix(unsigned char, unsigned);\n"
+    main += 'int main(void) { for (int i = 0; i < 12; i++) printf("%d %x\\n", i, mix(152, i)); }'
+    case = captured(tmp_path, monkeypatch, {"a.c": main, "b.c": MIX}, "gcc-12 -O2 a.c b.c", "clang-16 -O1 a.c b.c")
+    assert "clang" in case.check.reference[-1].argv[0]
+    form, right = asyncio.run(first_that_checks_itself(case))
+    assert b"turn++ == 9" in form.files[form.main] and right.status == 0
+
+
+@needs("g++-12", "valgrind")
+def test_a_stream_gives_way_to_the_one_wrong_value(tmp_path, monkeypatch):
+    stream = 'struct S { S &operator<<(int x) { __builtin_printf("%d", x); return *this; } } cout;\n'
+    text = stream + MIX + "int main() { int n = 9; cout << n << mix(152, n); }"
+    case = captured(tmp_path, monkeypatch, {"p.cpp": text}, "g++-12 -O2 p.cpp")
+    oracle = oracle_for(case, Progress())
+    assert [asyncio.run(oracle(form)).same for form in without_streams(case)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "command", "against"),
+    [
+        pytest.param(
+            "p.rs",
+            'fn main() { println!("{}", 1 + cfg!(wrong) as i32); }',
+            "rustc -O --cfg wrong p.rs",
+            "rustc p.rs",
+            marks=needs("rustc"),
+        ),
+        pytest.param(
+            "p.swift", "print(_isDebugAssertConfiguration())", "swiftc -O p.swift", None, marks=needs("swiftc")
+        ),
+    ],
+)
+def test_rust_and_swift_with_a_simulated_difference(tmp_path, monkeypatch, name, text, command, against):
+    form, right = asyncio.run(first_that_checks_itself(captured(tmp_path, monkeypatch, {name: text}, command, against)))
+    assert form and right.status == 0
+
+
+@needs("gcc-12")
+def test_a_program_cannot_write_outside_its_folder(tmp_path, monkeypatch):
+    victim = tmp_path / "victim"
+    victim.write_text("mine")
+    text = f"""#include <stdio.h>
+    int main(void) {{ fopen("{victim}", "w"); fopen("{tmp_path}/new", "w"); remove("{victim}"); }}"""
+    with pytest.raises(NothingToDo, match="same output"):
+        captured(tmp_path, monkeypatch, {"p.c": text}, "gcc-12 -O2 p.c")
+    assert victim.read_text() == "mine" and not (tmp_path / "new").exists()
+
+
+def test_confinement(tmp_path):
+    def confined(*argv):
+        return asyncio.run(run(argv, inside, timeout=30, confined=True))
+
+    (inside := tmp_path / "inside").mkdir()
+    assert confined("sh", "-c", "mkdir d && echo x >d/f && mv d/f g && rm g && echo >/dev/null").status == 0
+    assert confined("chmod", "777", str(tmp_path)).status != 0
+    assert confined("yes").stopped == "output"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = f"import socket; socket.create_connection({server.getsockname()})"
+        assert "PermissionError" in confined(sys.executable, "-S", "-c", connect).log
