@@ -9,6 +9,7 @@ from deice.model import Case, Step
 from deice.toolchains import c_arguments as arguments
 from deice.toolchains.c_arguments import flat, grouped, is_input, without
 from deice.toolchains.c_freeze import freeze
+from deice.toolchains.c_prebuilt import fresh
 from deice.toolchains.llvm_front_ends import from_clang
 from deice.toolchains.toolchain import Call, Toolchain
 
@@ -80,6 +81,7 @@ CLANG = Toolchain(
     programs=_programs(r"clang|clang\+\+"),
     banner=re.compile(r"^.*clang version (?P<version>\d+(?:\.\d+)*).*", re.M),
     freeze=freeze,
+    fresh=fresh,
     stage=lambda case: "clang",
     variables=(*_VARIABLES, "CCC_OVERRIDE_OPTIONS"),
     cheapen=_cheapen,
@@ -93,6 +95,7 @@ GCC = Toolchain(
     programs=_programs(r"gcc|g\+\+|cc|c\+\+"),
     banner=re.compile(r"^(?!GNU )\S+ \(.*\) (?P<version>\d+(?:\.\d+)+).*\nCopyright .* Free Software Foundation", re.M),
     freeze=freeze,
+    fresh=fresh,
     stage=lambda case: "cc1" if _is_c(case) else "cc1plus",
     variables=(*_VARIABLES, "GCC_EXEC_PREFIX", "COMPILER_PATH"),
     cheapen=_cheapen,

@@ -59,7 +59,7 @@ class _Inquiry:
     def __init__(self, folder: CaseFolder, options: Options) -> None:
         self.folder, self.progress = folder, options.progress
         self.small, self.original = folder.reduced(), folder.original()
-        self.lab = Lab(self.small, options.progress)
+        self.lab = Lab(self.small, options)
         self.toolchain = toolchain_of(self.small.compiler)
         origin = folder.findings.origin or Origin()
         self.build = Build(folder.command.argv, self.toolchain.name, origin.file or self.original.main, origin.package)

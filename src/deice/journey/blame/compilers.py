@@ -25,7 +25,7 @@ FETCHED_AS = {
 }  # fmt: skip
 _JAX_PYTHON = re.compile(r"python.*jax.*")
 _CPP_DRIVERS = {"gcc": "g++", "clang": "clang++", "cc": "c++"}
-_CROSS = re.compile(r"(\w+)-(?:\w+-){1,3}(?:g?cc|[gc]\+\+)")
+_CROSS = re.compile(r"(\w+)-(?:\w+-){0,3}(?:g?cc|[gc]\+\+|clang)")  # It also sets c99-gcc and its like apart.
 
 
 def real_path(program: str) -> Path:

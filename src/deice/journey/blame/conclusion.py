@@ -49,7 +49,7 @@ def conclusion(known: Compiler, marks: Mapping[Compiler, Mark], labels: Mapping[
     if older:
         said.append(f"A regression: {labels[older[-1]]} is good and {labels[first]} is bad.")
     elif len(bad) > 1 and len(newer) == len(good):
-        said.append(f"Always there, as far back as {labels[first]}, the oldest version that could show it.")
+        said.append(f"Always there in the versions that could be tried, which go back to {labels[first]}.")
     if newer:
         said.append(f"Already fixed: {labels[bad[-1]]} is bad and {labels[newer[0]]} is good, so upgrade.")
     elif any(age(compiler) > age(bad[-1]) for compiler in upstream):

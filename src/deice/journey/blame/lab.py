@@ -1,5 +1,6 @@
 """Experiments on a case: a changed copy goes in, and one of four marks comes out."""
 
+import asyncio
 import re
 import shlex
 from collections.abc import Callable
@@ -9,9 +10,10 @@ from msgspec.structs import replace
 
 from deice.bisection import Mark
 from deice.journey.checks import one_run, oracle_for
+from deice.journey.common import jobs_of
 from deice.journey.verify import with_verifiers
 from deice.logs import same_bug
-from deice.model import Case, Failure, Progress, Trial, Verdict
+from deice.model import Case, Failure, Options, Trial, Verdict
 from deice.oracles import LocalOracle
 from deice.oracles.odds import runs_to_show
 from deice.oracles.repeats import Tally
@@ -19,6 +21,7 @@ from deice.process import scratch_folder
 from deice.toolchains import toolchain_of
 from deice.toolchains.lowering import MOST_SECONDS, NO_SYMBOLS
 
+_SYMBOLISING = ("clang", "llc", "opt", "swift")
 SHORTEST_HANG = 0.5
 ORIGINAL_CONFIDENCE = 0.95  # On top of what the small file has shown.
 
@@ -64,11 +67,18 @@ def mark_of(case: Case, trial: Trial) -> Mark:
 
 
 class Lab:
-    def __init__(self, case: Case, progress: Progress) -> None:
-        self.progress = progress
-        self.test = oracle_for(case, progress)
+    """Experiments may be started together: `jobs` of them run at once."""
+
+    def __init__(self, case: Case, options: Options) -> None:
+        self.progress = options.progress
         self.shortened: Callable[[Case], Case] = lambda case: case  # To the part in which the failure lies.
-        self._tally = Tally(one_run(case, progress))
+        self._oracle = oracle_for(case, self.progress)
+        self._tally = Tally(one_run(case, self.progress))
+        self._slots = asyncio.Semaphore(jobs_of(options))
+
+    async def test(self, case: Case) -> Trial:
+        async with self._slots:
+            return await self._oracle(case)
 
     async def mark(self, case: Case) -> Mark:
         return mark_of(case, await self.test(case))
@@ -79,6 +89,8 @@ class Lab:
     async def verified(self, case: Case) -> Trial:
         """A case passes only if the compiler's own verifiers find nothing either."""
         trial = await self.test(case)
+        if trial.verdict is Verdict.PASS and (steps := toolchain_of(case.compiler).verify(case.steps[-1].argv)):
+            trial = await self.test(replace(case, check=replace(case.check, verify=case.check.verify or steps)))
         return (trial.verdict is Verdict.PASS and await with_verifiers(case, self.test)) or trial
 
     async def on_original(self, case: Case) -> Trial:
@@ -86,8 +98,9 @@ class Lab:
         if case.check.rate >= 1:
             return await self.verified(case)
         runs = runs_to_show(case.check.rate, ORIGINAL_CONFIDENCE)
-        trial = await self._tally.until_it_fails(self.shortened(case), runs)
-        return await self._tally.until_it_fails(case, 1) if trial.verdict is Verdict.PASS else trial
+        async with self._slots:
+            trial = await self._tally.until_it_fails(self.shortened(case), runs)
+            return await self._tally.until_it_fails(case, 1) if trial.verdict is Verdict.PASS else trial
 
     async def is_cured(self, case: Case) -> bool:
         return (await self.verified(case)).verdict is Verdict.PASS
@@ -101,9 +114,9 @@ class Lab:
         if case.check.kind == "hang" and front_end:
             seconds = max(SHORTEST_HANG, 5 * (await self.test(front_end(case))).seconds)
             return replace(case, check=replace(case.check, seconds=min(case.check.seconds, seconds)))
+        if case.check.kind != "crash" or toolchain_of(case.compiler).name not in _SYMBOLISING:
+            return case
         quick = case.with_last_step(replace(step, env=step.env | NO_SYMBOLS))
-        if case.check.kind != "crash":
-            return quick
         failure = (await self.test(replace(quick, failure=None))).failure
         is_telling = failure and case.failure and (failure.signature or not case.failure.signature)
         return replace(quick, failure=failure) if is_telling else case

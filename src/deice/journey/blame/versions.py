@@ -1,5 +1,6 @@
 """Which versions have the bug. Only those that were run are reported."""
 
+import asyncio
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -75,9 +76,7 @@ class Survey:
         local = await local_compilers(self.known.toolchain, self.known)
         for item in spec.items:
             await self._try_item(item, local)
-        for compiler in () if spec.items else local:
-            if spec.holds(compiler.version):
-                await self._try(compiler)
+        await asyncio.gather(*(self._try(one) for one in local if not spec.items and spec.holds(one.version)))
         releases = [version for version in await self._releases() if spec.holds(version)] if spec.fetches else []
         here = version_key(self.known.version)
         older = [version for version in reversed(releases) if version_key(version) < here]

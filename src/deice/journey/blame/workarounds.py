@@ -1,5 +1,6 @@
 """Ways around the bug, the cheapest first. Each is run on the user's original input before it is offered."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
@@ -50,12 +51,14 @@ class Workarounds:
         return self.small.compiler.toolchain if self.small.compiler else ""
 
     async def found(self) -> AsyncIterator[str]:
-        if change := await self._flag():
-            yield self.build.line(change)
-        if self.guilt and (text := await self._attribute()):
-            yield text
-        if change := await self._first_cure(self._lower_levels()):
-            yield self.build.line(change)
+        searches = [asyncio.ensure_future(search) for search in (self._flag(), self._attribute(), self._lower_level())]
+        try:
+            for search in searches:
+                if found := await search:
+                    yield self.build.line(found) if isinstance(found, Change) else found
+        finally:
+            for search in searches:
+                search.cancel()
 
     async def _first_cure(self, changes: Iterable[Change]) -> Change | None:
         """The small file sorts out most candidates cheaply."""
@@ -91,13 +94,13 @@ class Workarounds:
                 return f"put {attribute} on the definition of {name}"
         return None
 
-    def _lower_levels(self) -> list[Change]:
+    async def _lower_level(self) -> Change | None:
         if self.toolchain in _STAGE_LEVELS:
-            return [Change((flag,)) for flag in _STAGE_LEVELS[self.toolchain]]
+            return await self._first_cure(Change((flag,)) for flag in _STAGE_LEVELS[self.toolchain])
         levels, given = _LEVELS.get(self.toolchain, ()), [(), *flags_of(self.original, _LEVEL)][-1]
         now = "".join(given) or _DEFAULT_LEVELS.get(self.toolchain)
         if not now:
-            return []
+            return None
         digit = re.search(r"\d", now)
         start = next((i + 1 for i, level in enumerate(levels) if level == now or (digit and digit[0] in level)), 1)
-        return [Change((level,), given) for level in levels[start:]]
+        return await self._first_cure(Change((level,), given) for level in levels[start:])

@@ -70,6 +70,8 @@ async def guilty(lab: Lab, case: Case) -> Guilt | None:
         culprit = next((one for one in reversed(passes) if name in (one.name, one.family)), None)
     else:
         optional = [one for one in passes if one.family in _OPTIONAL]
+        refusals, _ = await lab.output(adding(case, "-fsyntax-only", *(one.off for one in optional)))
+        optional = [one for one in optional if f"unknown pass {one.kind}-{one.name} " not in refusals]
         count = await fewest_that_fail(len(optional), lambda n: lab.mark(adding(case, *(p.off for p in optional[n:]))))
         culprit = optional[count - 1] if count else None
     if not culprit:

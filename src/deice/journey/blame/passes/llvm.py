@@ -25,6 +25,7 @@ _VERIFY = {"opt": ("-verify-each",), "llc": ("-verify-machineinstrs",), "clang":
 _HEADER = re.compile(r"^(?:[#;] )?\*\*\* IR Dump (Before|After) (.+?)(?: \(([\w-]+)\))?(?: on (.*?))? \*\*\*.*\n", re.M)
 _BISECT = re.compile(r"^BISECT: running pass \((\d+)\) (.+?) on (.*)", re.M)
 _FUNCTION = re.compile(r"^(?:# Machine code for function (\S+):|define .*?@\"?([^\s(\"]+))", re.M)
+_CRASHED_IN = re.compile(r"""(?:on function ['"]@?|While splitting coroutine @)([\w.$]+)""")
 _ONLOOKER = re.compile(r"Verif|Print(?:Module|Function)")
 _CLANG_FLAGS = {
     "loopvectorize": "-fno-vectorize", "slpvectorizer": "-fno-slp-vectorize", "loopunroll": "-fno-unroll-loops",
@@ -81,12 +82,26 @@ async def guilty(lab: Lab, case: Case) -> Guilt | None:
     is_invalid = seen is not None and seen.kind == "verifier"
     if is_bad_output(case) and not is_invalid:  # This compiler cannot verify after each pass.
         return await _bisected(lab, case)
-    dumps = await _dumps(lab, verifying if is_invalid else case)
+    failing = verifying if is_invalid else case
+    dumps = await _dumps(lab, failing, *await _only_its_function(lab, failing))
     if dumps and dumps[-1].is_after == is_invalid:
         return await _guilt(lab, case, dumps[-1].name, dumps)
     if dumps and case.failure.pass_:  # An analysis, or a pass that is not printed.
         return Guilt(case.failure.pass_, dumps[-1].function)
     return await _bisected(lab, case) if dumps else None
+
+
+async def _only_its_function(lab: Lab, case: Case) -> list[str]:
+    """Dumps of a whole large module after every pass would take minutes."""
+    if case.check.kind == "hang":
+        log, _ = await lab.output(adding(case, *_passed_on(case, "-opt-bisect-limit=-1")))
+        return _filter([unit for _, _, unit in _BISECT.findall(log)])
+    return _filter(_CRASHED_IN.findall((await lab.output(case))[0]))
+
+
+def _filter(units: list[str]) -> list[str]:
+    function = re.fullmatch(r"(?:function )?\(?([\w.$]+)\)?", units[-1] if units else "")
+    return [f"-filter-print-funcs={function[1]}"] if function else []
 
 
 async def _bisected(lab: Lab, case: Case) -> Guilt | None:
@@ -98,9 +113,7 @@ async def _bisected(lab: Lab, case: Case) -> Guilt | None:
     if count not in passes:
         return None
     name, unit = passes[count]
-    function = re.fullmatch(r"(?:function )?\(?([\w.$]+)\)?", unit)
-    only = [f"-filter-print-funcs={function[1]}"] if function else []
-    return await _guilt(lab, case, name, await _dumps(lab, limited(count), *only))
+    return await _guilt(lab, case, name, await _dumps(lab, limited(count), *_filter([unit])))
 
 
 async def _guilt(lab: Lab, case: Case, name: str, dumps: list[_Dump]) -> Guilt:
