@@ -11,6 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from deice.model import BadInput, Case, Step
 from deice.process import run
 from deice.toolchains import generic
@@ -101,6 +103,11 @@ def _fresh(call: Call, folder: Path) -> Iterator[Fresh]:
         yield Fresh(replace(call, argv=argv), "empty the module cache (by default ~/.cache/clang/ModuleCache)")
 
 
+def _cheapen(case: Case) -> Iterator[Case]:
+    step = case.steps[-1]
+    yield case.with_last_step(msgspec.structs.replace(step, env=step.env | {"LLVM_DISABLE_SYMBOLIZATION": "1"}))
+
+
 def _stage(case: Case) -> str:
     assert case.compiler
     return case.compiler.toolchain
@@ -109,7 +116,7 @@ def _stage(case: Case) -> str:
 def _repl(name: str, banner: str, **parts: Any) -> Toolchain:
     programs = re.compile(rf"{name}(?:-\d+(?:\.\d+)*)?")
     version = re.compile(rf"{banner}(?P<version>\d+(?:\.\d+)*).*")
-    return Toolchain(name, programs, version, stage=_stage, known_by_name=True, reads_stdin=lambda argv: True, **parts)
+    return Toolchain(name, programs, version, stage=_stage, cheapen=_cheapen, known_by_name=True, reads_stdin=lambda argv: True, **parts)
 
 
 TOOLCHAINS = (
