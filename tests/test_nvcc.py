@@ -54,7 +54,9 @@ def test_a_rejected_stub_is_blamed_on_its_writer_and_frozen_with_one_architectur
 
 @needs("nvcc")
 def test_the_cheap_forms_accept_a_launch_and_stop_early(tmp_path):
-    case = case_of("template <class T> __global__ void k(T *p) { *p = threadIdx.x; }\nvoid f(int *p) { k<<<1, 1>>>(p); }\n")
+    case = case_of(
+        "template <class T> __global__ void k(T *p) { *p = threadIdx.x; }\nvoid f(int *p) { k<<<1, 1>>>(p); }\n"
+    )
     (tmp_path / "k.cu").write_bytes(case.files["k.cu"])
     light = list(NVCC.cheapen(case))[:3]
     for cheap in light:

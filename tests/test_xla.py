@@ -58,7 +58,9 @@ def state_of(files):
     return State(HLO, HLO.outline(Source(files)), [], set())
 
 
-@pytest.mark.parametrize("rewrite", [each for each in HLO.passes if each.name != "drop attribute"], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "rewrite", [each for each in HLO.passes if each.name != "drop attribute"], ids=lambda p: p.name
+)
 def test_every_edit_leaves_a_module_that_xla_accepts(rewrite):
     state = state_of(next(HLO.normal_forms({"m.hlo": DUMPED})))
     candidates = [state.patched(edit.patches).files for edit in rewrite.propose(state.outline)]
@@ -110,7 +112,7 @@ def test_a_bad_module_is_bad_input(tmp_path, text):
 
 @needs("python-jaxlib-0.10.2")
 def test_a_wrong_result_is_found_in_the_version_that_has_it(tmp_path):
-    (tmp_path / "m.hlo").write_text(ROW_SUMS)
+    (tmp_path / "m.hlo").write_bytes(next((CASES / "xla-ynn-wrong-result/src").glob("*.hlo")).read_bytes())
     result = subprocess.run(["python-jaxlib-0.10.2", run_hlo.__file__, "m.hlo"], cwd=tmp_path, capture_output=True)
     assert result.returncode == 1 and b"XLA wrong result" in result.stderr
 

@@ -23,7 +23,18 @@ _RELATED = {
     "triton": ("ptxas",),
 }
 _NEVER_DUMP = frozenset(
-    ["gcc", "msvc", "rustc", "nvcc", "xla", "dxc", "spirv-val", "Check failed: ", "llvm_unreachable_internal ", "Killed"]
+    [
+        "gcc",
+        "msvc",
+        "rustc",
+        "nvcc",
+        "xla",
+        "dxc",
+        "spirv-val",
+        "Check failed: ",
+        "llvm_unreachable_internal ",
+        "Killed",
+    ]
 )
 _HAS_ENDED = re.compile(r"\n(?:Aborted|Abort trap|Segmentation fault|g?make\S* \*\*\* |FAILED: |\S+ error: clang )")
 _GUTTER = re.compile(r"\s*\d*\s*\|")

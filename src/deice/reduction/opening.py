@@ -102,7 +102,7 @@ async def bold_guess(trail: Trail, language: Language, outline: Outline) -> Stat
     suspects, repairs = _suspects(outline, first.clues), Repairs()
     # A judge that gives a failure gives errors too, and those tell which risky stubs must go.
     boldness = [True] if first.failure else [True, False]
-    # An optimiser's crash often needs a caller. Where nothing is an entry, as in a Swift library, only names lead to one.
+    # An optimiser's crash often needs a caller. In a library nothing is an entry, so only names lead to one.
     callers = set() if entries else _callers(outline, suspects)
     for roots in filter(None, (suspects, *(suspects | more for more in (callers, entries) if more - suspects))):
         plans = itertools.zip_longest(*(_stubs_by_depth(outline, roots, risky) for risky in boldness))

@@ -1,7 +1,7 @@
 """`report.md`, under the headings that each upstream's own form asks for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from deice.report.facts import Facts, advice, is_text, language_name, one_line, plain, shortened
 
@@ -161,7 +161,7 @@ def _sources(facts: Facts) -> Iterator[str]:
 
 def _analysis(facts: Facts) -> Iterator[str]:
     findings = facts.findings
-    rows = {
+    rows: dict[str, Sequence[str | None]] = {
         "Stage": [findings.stage],
         "Its input was written by": [findings.written_by],
         "Flags that are enough": [" ".join(findings.blame.parts or ()) if findings.blame else None],
@@ -170,7 +170,7 @@ def _analysis(facts: Facts) -> Iterator[str]:
         "Known to fail": facts.versions("bad"),
         "Known to work": facts.versions("good"),
         "Fails in another way": facts.versions("different"),
-        "Commit": [findings.blame and findings.blame.commit],
+        "Commit": [findings.blame.commit if findings.blame else None],
         "Signature": [facts.failure.signature],
     }
     for label, values in rows.items():

@@ -116,7 +116,16 @@ def _stage(case: Case) -> str:
 def _repl(name: str, banner: str, **parts: Any) -> Toolchain:
     programs = re.compile(rf"{name}(?:-\d+(?:\.\d+)*)?")
     version = re.compile(rf"{banner}(?P<version>\d+(?:\.\d+)*).*")
-    return Toolchain(name, programs, version, stage=_stage, cheapen=_cheapen, known_by_name=True, reads_stdin=lambda argv: True, **parts)
+    return Toolchain(
+        name,
+        programs,
+        version,
+        stage=_stage,
+        cheapen=_cheapen,
+        known_by_name=True,
+        reads_stdin=lambda argv: True,
+        **parts,
+    )
 
 
 TOOLCHAINS = (

@@ -41,7 +41,12 @@ def new_root(outline: HloOutline) -> Iterator[Edit]:
         for node in computation.instructions if is_short else dict.fromkeys(outline.inputs(root)):
             if node is not root and (node.opcode not in _LEAVES if computation.attached else node.type == root.type):
                 moved = Patch(root.start, root.close, (b"ROOT ", Span(node.label.start, node.close)))
-                yield Edit(moved, _delete(node), *_delete_all_but(outline, computation, [node]), variant="of a tuple" * (root.opcode == b"tuple"))
+                yield Edit(
+                    moved,
+                    _delete(node),
+                    *_delete_all_but(outline, computation, [node]),
+                    variant="of a tuple" * (root.opcode == b"tuple"),
+                )
 
 
 def _cuts(outline: HloOutline, entry: Computation) -> Iterator[list[Instruction]]:

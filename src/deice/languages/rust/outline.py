@@ -106,7 +106,9 @@ class RustOutline(TreeOutline):
         path = item.syntax.get("argument") or item.syntax
         name = "".join(self.words_in(path)[-1:]) if path.type in (*_PATHS, "use_as_clause") else ""
         whole = next((holder for holder in item.syntax.ancestors() if holder.type == "use_declaration"), item.syntax)
-        is_standard = not {"std", "core", "alloc"}.isdisjoint(self.words_in(whole)) and not _STANDARD_TRAIT.fullmatch(name)
+        is_standard = not {"std", "core", "alloc"}.isdisjoint(self.words_in(whole)) and not _STANDARD_TRAIT.fullmatch(
+            name
+        )
         is_known = name not in ("", "self") and (name in self.types or name[0].islower() or is_standard)
         item.name, item.defines, item.attached = name, [name] * is_known, not is_known
 

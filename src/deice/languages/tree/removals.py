@@ -15,7 +15,11 @@ def statements_of(outline: TreeOutline, block: Syntax) -> list[Syntax]:
 def drop_item(outline: TreeOutline) -> Iterator[Edit]:
     """Remove a conformance, a constraint, a condition, an argument or an element from its list."""
     for syntax in outline.focused():
-        is_signature = syntax.type in outline.functions or syntax.type in ("parameters", "type_parameters", "throws_clause")
+        is_signature = syntax.type in outline.functions or syntax.type in (
+            "parameters",
+            "type_parameters",
+            "throws_clause",
+        )
         if not is_signature and (items := outline.items_in(syntax)):
             for index in range(len(items.items)):
                 yield Edit(items.removal(index), variant=syntax.type)
