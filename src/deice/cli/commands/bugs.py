@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from deice.cli.arguments import Commands, add_command, count
+from deice.cli.scheduler import add_scheduler
 
 if TYPE_CHECKING:
     from deice.bugs.database import Bug
@@ -34,6 +35,7 @@ def register(commands: Commands) -> None:
         f"test every bug again; exit {CHANGED} if anything changed",
         "deice bugs retest --toolchain clang-22",
     )
+    add_scheduler(retest)
     retest.add_argument("--toolchain", metavar="T", help="a program or name@version (default: each bug's own compiler)")
     retest.add_argument(
         "--runs", type=count, metavar="N", help="the passes that make a fix (default: 5, more if flaky)"

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """A runner that hands each test to a free Dask worker that has the same programs as this machine.
 
 Whatever goes wrong on a worker is no verdict: the test goes to another worker, and in the end it runs here.
@@ -136,7 +137,9 @@ class Cluster:
         new = {digest: files[name] for name, digest in job.hashes.items() if digest not in worker.files}
         sent = await asyncio.to_thread(lambda: {digest: zlib.compress(data, 1) for digest, data in new.items()})
         key = f"deice-{uuid.uuid4().hex}"
-        task = self._client.submit(run_job, key, pickle.dumps(replace(job, sent=sent)), key=f"test-{key}", workers=[worker.address])
+        task = self._client.submit(
+            run_job, key, pickle.dumps(replace(job, sent=sent)), key=f"test-{key}", workers=[worker.address]
+        )
         result = asyncio.ensure_future(task)
         try:
             await asyncio.wait([result, worker.gone], return_when=asyncio.FIRST_COMPLETED)

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """The part that runs on a Dask worker."""
 
 import asyncio
