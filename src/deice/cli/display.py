@@ -31,6 +31,10 @@ def options_from(arguments: argparse.Namespace) -> Iterator[Options]:
             progress = stack.enter_context(LiveProgress(arguments.stats))
         else:
             progress = PlainProgress(sys.stderr, arguments.stats)
+        if scheduler := getattr(arguments, "scheduler", None):
+            from deice.journey.cluster import on_cluster
+
+            stack.enter_context(on_cluster(scheduler, progress))
         yield Options(arguments.jobs, arguments.time_limit, arguments.hints, progress)
 
 

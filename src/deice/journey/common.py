@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
 from deice.model import BadInput, Options, Trial, Verdict
+from deice.oracles.runner import RUNNER
 from deice.process import usable_cores
 
 T = TypeVar("T")
@@ -23,7 +24,7 @@ def complete(work: Coroutine[Any, Any, T]) -> T:
 
 
 def jobs_of(options: Options) -> int:
-    return options.jobs or usable_cores()
+    return options.jobs or ((runner := RUNNER.get()) and runner.jobs) or usable_cores()
 
 
 @contextlib.asynccontextmanager

@@ -1,11 +1,13 @@
 """The oracle that runs a case on this machine."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from deice.model import Case, Progress, Trial, Untestable, Verdict
 from deice.oracles.judge import judge
-from deice.process import Finished, run, scratch_folder
+from deice.oracles.runner import in_folder
+from deice.process import Finished, run
 from deice.process.run import default_memory_cap
 from deice.process.warm import run_warm
 from deice.store.files import inside
@@ -30,8 +32,9 @@ class LocalOracle:
     async def __call__(self, case: Case) -> Trial:
         size = sum(map(len, case.files.values()))
         try:
-            with scratch_folder(case.files) as folder:
-                finished = await self.run_steps(case, folder, self._timeout(case, size))
+            bare = LocalOracle(Progress(), memory=self.memory)  # It may be pickled for another machine.
+            work = partial(bare.run_steps, case.with_files({}), timeout=self._timeout(case, size))
+            finished = await in_folder(case.files, (*case.steps, *case.check.verify), work)
         except Untestable as error:
             return Trial(Verdict.UNTESTABLE, log=str(error))
         trial = judge(case, finished)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deice.cli.arguments import Commands, add_command, add_stats, count, seconds
+from deice.cli.scheduler import add_scheduler
 from deice.version import __version__
 
 ORDER = 50
@@ -44,6 +45,7 @@ def register(commands: Commands) -> None:
         "paths", nargs="*", metavar="CASE | TEST FILE...", help="a case folder, or a script and its inputs"
     )
     add_stats(parser)
+    add_scheduler(parser)
     parser.add_argument(
         "--no-hints", dest="hints", action="store_false", help="never call the script's compiler directly"
     )
