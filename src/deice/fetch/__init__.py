@@ -67,7 +67,7 @@ def cached(name: str = "*") -> list[Fetched]:
 
 async def releases(name: str) -> list[str]:
     """The versions that can be installed, the oldest first. Raises `Untestable` if the index cannot be read."""
-    return sorted(await source_named(name).releases(cache_folder() / "downloads"), key=version_key)
+    return sorted(sorted(await source_named(name).releases(cache_folder() / "downloads")), key=version_key)
 
 
 async def install(name: str, version: str, progress: Progress) -> Fetched:
@@ -82,13 +82,22 @@ async def install(name: str, version: str, progress: Progress) -> Fetched:
     folder = cache_folder() / f"{name}@{version}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with open(folder.parent / f".{folder.name}.lock", "w") as lock:
-        await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)
+        while not _is_locked_by_us(lock.fileno()):  # A thread that waited could not be interrupted.
+            await asyncio.sleep(0.2)
         if not (folder / _COMPLETE).exists():
             progress.step(f"Fetching {name}@{version}")
             shutil.rmtree(folder, ignore_errors=True)
             await source.install(version, folder, cache_folder() / "downloads", progress)
             (folder / _COMPLETE).touch()
     return Fetched(name, version, folder)
+
+
+def _is_locked_by_us(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def size_of(folder: Path) -> int:

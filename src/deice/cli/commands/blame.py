@@ -3,6 +3,7 @@
 import argparse
 
 from deice.cli.arguments import Commands, add_command
+from deice.cli.scheduler import add_scheduler
 
 ORDER = 55
 
@@ -18,6 +19,7 @@ def register(commands: Commands) -> None:
         "(default: those on this machine)",
     )
     parser.add_argument("--stage", choices=["ptxas"], help="vary this stage alone, under the case's own nvcc or XLA")
+    add_scheduler(parser)
     git = parser.add_argument_group("find the commit that brought the bug, or fixed it")
     git.add_argument("--git", metavar="REPO", help="the compiler's repository, which is only read")
     git.add_argument("--good", metavar="REV", help="a commit without the bug")

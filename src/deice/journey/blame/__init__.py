@@ -1,6 +1,5 @@
 """Find what a failure depends on: its flags, its pass, its versions or its commit, and the ways around it."""
 
-import asyncio
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,10 +8,10 @@ from msgspec.structs import replace
 from deice.bisection import Mark
 from deice.journey.blame.commits import Commits, find_commit, line_of
 from deice.journey.blame.compilers import with_compiler
-from deice.journey.blame.conclusion import age
 from deice.journey.blame.lab import Lab, flags_of
 from deice.journey.blame.passes import CONTROLS, Guilt
 from deice.journey.blame.paste import Build
+from deice.journey.blame.sources import unpreprocessed
 from deice.journey.blame.stage import around_ptxas
 from deice.journey.blame.versions import Spec, Survey
 from deice.journey.blame.workarounds import Workarounds
@@ -62,7 +61,11 @@ class _Inquiry:
         self.lab = Lab(self.small, options)
         self.toolchain = toolchain_of(self.small.compiler)
         origin = folder.findings.origin or Origin()
-        self.build = Build(folder.command.argv, self.toolchain.name, origin.file or self.original.main, origin.package)
+        log = folder.path / "original" / "log.txt"
+        self.log = log.read_text(errors="replace") if log.is_file() else ""
+        self.sources = unpreprocessed(folder)
+        source = self.sources.main if self.sources else origin.file or self.original.main
+        self.build = Build(folder.command.argv, self.toolchain.name, source, origin.package, self.log)
 
     async def run(self, spec: Spec, stage: str | None, commits: Commits | None) -> None:
         self.progress.step("Blaming")
@@ -79,17 +82,17 @@ class _Inquiry:
         quick = await self.lab.quickened(self.small)
         front_end = self.toolchain.front_end
         if front_end and await self.lab.fails(front_end(quick)):
-            self.lab.shortened, control = front_end, None
+            self.lab.front_end, control = front_end, None
         else:
             control = CONTROLS.get(self.toolchain.name)
         guilt = await control.guilty(self.lab, quick) if control else None
+        self._store(pass_=None, blame=Blame(commit=(self.folder.findings.blame or Blame()).commit))
         if guilt:
             await self._store_guilt(guilt, quick)
 
         self.progress.step("Looking for workarounds")
         self._store(workarounds=())
-        log = self.folder.path / "original" / "log.txt"
-        names = read_clues(log.read_text(errors="replace")).names if log.is_file() else ()
+        names = read_clues(self.log).names
         async for text in Workarounds(self.lab, quick, self.original, self.build, guilt, names).found():
             self._offer(text)
         if self.small.compiler:
@@ -120,21 +123,15 @@ class _Inquiry:
         is_ptxas = stage or any(Path(item).name.startswith("ptxas") for item in spec.items)
         if is_ptxas and self.toolchain.name != "ptxas":
             small, original = await around_ptxas(self.lab, small), await around_ptxas(self.lab, original)
-        survey = Survey(self.lab, small, original)
+        survey = Survey(self.lab, small, original, self.sources)
         try:
             await survey.search(spec)
-        except asyncio.CancelledError:
-            self._store_survey(survey)
-            raise
-        self._store_survey(survey)
-        usable = sorted(survey.builds_original, key=lambda one: (age(one) < age(survey.known), age(one)))
-        for compiler in usable[:1]:
-            self._offer(self.build.using(with_compiler(original, compiler).compiler or compiler))
-
-    def _store_survey(self, survey: Survey) -> None:
-        versions, conclusion, not_tried = survey.findings()
-        self._store(versions=versions)
-        self._store_detail(conclusion=conclusion, not_tried=not_tried)
+        finally:
+            versions, conclusion, not_tried = survey.findings()
+            self._store(versions=versions)
+            self._store_detail(conclusion=conclusion, not_tried=not_tried)
+            if compiler := survey.nearest_usable():
+                self._offer(self.build.using(with_compiler(original, compiler).compiler or compiler))
 
     def _offer(self, workaround: str) -> None:
         self._store(workarounds=(*(self.folder.findings.workarounds or ()), workaround))

@@ -16,6 +16,10 @@ from deice.model import BadInput, Case
 from deice.process import run
 from deice.toolchains import toolchain_of
 
+# A hook or `git bisect run` sets these, and they would send a checkout into the user's own work tree.
+_OWN_REPOSITORY = "env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", "-uGIT_COMMON_DIR"
+_KILLED = (-9, 137)
+
 
 @dataclass(frozen=True)
 class Commits:
@@ -32,7 +36,7 @@ class Commits:
 
 
 async def _git(folder: Path | str, *arguments: str) -> str:
-    finished = await run(["git", "-C", str(folder), *arguments])
+    finished = await run([*_OWN_REPOSITORY, "git", "-C", str(folder), *arguments])
     if finished.status != 0:
         raise BadInput(f"git {arguments[0]}: {finished.stderr.decode(errors='replace').strip()}")
     return finished.stdout.decode(errors="replace").strip()
@@ -50,10 +54,10 @@ async def line_of(commits: Commits) -> tuple[list[str], bool]:
         except BadInput:
             raise BadInput(f"{name} is not a commit of {commits.repository}") from None
     good, bad = hashes
-    base = await _git(commits.repository, "merge-base", good, bad)
-    if good == bad or base not in hashes:
-        raise BadInput(f"one of --good and --bad must descend from the other; what they share is {base[:12]}")
-    newest = good if base == bad else bad
+    tips = (await _git(commits.repository, "merge-base", "--independent", good, bad)).split()
+    if good == bad or len(tips) > 1:
+        raise BadInput("one of --good and --bad must descend from the other")
+    newest, base = (good, bad) if tips == [good] else (bad, good)
     line = [*(await _git(commits.repository, "rev-list", "--first-parent", f"{base}..{newest}")).split(), base]
     return (line[::-1], True) if base == bad else (line, False)
 
@@ -105,9 +109,10 @@ async def _built(lab: Lab, commits: Commits, commit: str, is_end: bool) -> bool:
         tree.mkdir(parents=True)
         await _git(tree, "clone", "--quiet", "--shared", "--no-checkout", os.path.abspath(commits.repository), ".")
         await _git(tree, "checkout", "--quiet", "--detach", commit)
-        finished = await run(["sh", "-c", commits.build], tree)
+        finished = await run([*_OWN_REPOSITORY, "sh", "-c", commits.build], tree)
         tree.with_suffix(".log").write_text(finished.log)
-        (done if finished.status == 0 else broken).touch()
+        if finished.status not in _KILLED:
+            (done if finished.status == 0 else broken).touch()
     return done.exists()
 
 

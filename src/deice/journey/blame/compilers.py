@@ -1,5 +1,6 @@
 """The other versions of a compiler: where they are, and how a case is run with one."""
 
+import asyncio
 import os
 import platform
 import re
@@ -44,6 +45,10 @@ def _target(program: str) -> str:
     return cross[1] if cross else platform.machine()
 
 
+def is_cross(compiler: Compiler) -> bool:
+    return _target(compiler.path) != platform.machine()
+
+
 def _folders(toolchain: str) -> list[Path]:
     rustup = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
     more = swift_folders() if toolchain == "swift" else sorted(rustup.glob("toolchains/*/bin")) * (toolchain == "rustc")
@@ -69,7 +74,8 @@ async def local_compilers(toolchain: str, known: Compiler | None = None) -> list
     paths += filter(None, (one.program(program) for one in fetch.cached(name)))
     places: dict[object, Path | None] = {_place(Path(known.path), toolchain): None} if known else {}
     distinct = [path for path in paths if places.setdefault(_place(path, toolchain), path) is path]
-    return [found for path in distinct if os.access(path, os.X_OK) and (found := await _identified(path, toolchain))]
+    found = await asyncio.gather(*(_identified(path, toolchain) for path in distinct if os.access(path, os.X_OK)))
+    return list(filter(None, found))
 
 
 def _plainness(name: str) -> tuple[bool, bool, str]:

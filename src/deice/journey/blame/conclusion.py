@@ -31,16 +31,19 @@ def age(compiler: Compiler) -> tuple[tuple[int, ...], bool, str]:
     return version_key(compiler.version), is_trunk, date[0] if date else ""
 
 
-def conclusion(known: Compiler, marks: Mapping[Compiler, Mark], labels: Mapping[Compiler, str]) -> str:
+def conclusion(known: Compiler, marks: Mapping[Compiler, Mark], labels: Mapping[Compiler, str], was_asked: bool) -> str:
+    """`was_asked` says that the user named versions to try."""
     upstream = sorted((compiler for compiler in marks if not is_fork(compiler)), key=age)
     bad, good = ([compiler for compiler in upstream if marks[compiler] is mark] for mark in (Mark.BAD, Mark.GOOD))
     if len(marks) == 1:
-        return "No other version was tried: `deice blame --versions all` fetches some."
+        advice = "" if was_asked else ": `deice blame --versions all` fetches some"
+        return f"No other version was tried{advice}."
     if not good and bad in ([], [known]):
         return "No other version that was tried says whether the bug is new or fixed."
     if not bad:
-        newest = labels[good[-1]]
-        return f"In the vendor's fork only, of those tried (upstream's {newest} is good): file it with the vendor."
+        _, is_trunk, _ = age(good[-1])
+        advice = "file it with the vendor" + ("" if is_trunk else ", unless upstream's main branch has it too")
+        return f"In the vendor's fork only, of those tried (upstream's {labels[good[-1]]} is good): {advice}."
     start = min(bad, key=lambda compiler: (compiler != known, age(compiler) < age(known), age(compiler)))
     older = [compiler for compiler in good if age(compiler) < age(start)]
     newer = [compiler for compiler in good if age(compiler) > age(bad[-1])]

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from deice.journey.checks import one_run, oracle_for
 from deice.journey.common import jobs_of
 from deice.journey.verify import with_verifiers
 from deice.logs import same_bug
-from deice.model import Case, Failure, Options, Trial, Verdict
+from deice.model import Case, Failure, Options, Oracle, Trial, Verdict
 from deice.oracles import LocalOracle
 from deice.oracles.odds import runs_to_show
 from deice.oracles.repeats import Tally
@@ -23,6 +24,7 @@ from deice.toolchains.lowering import MOST_SECONDS, NO_SYMBOLS
 
 _SYMBOLISING = ("clang", "llc", "opt", "swift")
 SHORTEST_HANG = 0.5
+SMALL_BYTES, SMALL_SECONDS, LARGE_SECONDS = 5000, 120, 900
 ORIGINAL_CONFIDENCE = 0.95  # On top of what the small file has shown.
 
 
@@ -66,19 +68,32 @@ def mark_of(case: Case, trial: Trial) -> Mark:
     return {Verdict.SAME: Mark.BAD, Verdict.PASS: Mark.GOOD}.get(trial.verdict, Mark.UNTESTABLE)
 
 
+def _checking_output(case: Case) -> Case:
+    steps = case.check.verify or toolchain_of(case.compiler).verify(case.steps[-1].argv)
+    return replace(case, check=replace(case.check, verify=steps))
+
+
 class Lab:
     """Experiments may be started together: `jobs` of them run at once."""
 
     def __init__(self, case: Case, options: Options) -> None:
         self.progress = options.progress
-        self.shortened: Callable[[Case], Case] = lambda case: case  # To the part in which the failure lies.
+        self.front_end: Callable[[Case], Case] | None = None  # Set once the failure is known to lie there.
         self._oracle = oracle_for(case, self.progress)
-        self._tally = Tally(one_run(case, self.progress))
         self._slots = asyncio.Semaphore(jobs_of(options))
 
+    async def _limited(self, case: Case, oracle: Oracle) -> Trial:
+        """Another version may never end."""
+        is_small = sum(map(len, case.files.values())) < SMALL_BYTES
+        seconds = (SMALL_SECONDS if is_small else LARGE_SECONDS) + 20 * case.check.seconds
+        try:
+            async with self._slots, asyncio.timeout(seconds):
+                return await oracle(case)
+        except TimeoutError:
+            return Trial(Verdict.UNTESTABLE, log=f"it did not end in {seconds:.0f} s")
+
     async def test(self, case: Case) -> Trial:
-        async with self._slots:
-            return await self._oracle(case)
+        return await self._limited(case, self._oracle)
 
     async def mark(self, case: Case) -> Mark:
         return mark_of(case, await self.test(case))
@@ -86,24 +101,27 @@ class Lab:
     async def fails(self, case: Case) -> bool:
         return await self.mark(case) is Mark.BAD
 
-    async def verified(self, case: Case) -> Trial:
+    async def verified(self, case: Case, test: Oracle | None = None) -> Trial:
         """A case passes only if the compiler's own verifiers find nothing either."""
-        trial = await self.test(case)
-        if trial.verdict is Verdict.PASS and (steps := toolchain_of(case.compiler).verify(case.steps[-1].argv)):
-            trial = await self.test(replace(case, check=replace(case.check, verify=case.check.verify or steps)))
-        return (trial.verdict is Verdict.PASS and await with_verifiers(case, self.test)) or trial
+        test = test or self.test
+        trial = await test(_checking_output(case))
+        return (trial.verdict is Verdict.PASS and await with_verifiers(case, test)) or trial
 
     async def on_original(self, case: Case) -> Trial:
-        """A large file is costly to repeat, so for an intermittent failure it is compiled whole only once."""
-        if case.check.rate >= 1:
-            return await self.verified(case)
-        runs = runs_to_show(case.check.rate, ORIGINAL_CONFIDENCE)
-        async with self._slots:
-            trial = await self._tally.until_it_fails(self.shortened(case), runs)
-            return await self._tally.until_it_fails(case, 1) if trial.verdict is Verdict.PASS else trial
+        """Each trial has an oracle to itself: one that had seen the quick crash would not wait for a whole build.
 
-    async def is_cured(self, case: Case) -> bool:
-        return (await self.verified(case)).verdict is Verdict.PASS
+        A large file is costly to repeat, so an intermittent front end is repeated alone, and the rest runs once.
+        """
+        case, tally = _checking_output(case), Tally(one_run(case, self.progress))
+        runs = runs_to_show(case.check.rate, ORIGINAL_CONFIDENCE)
+        if runs > 1 and self.front_end:
+            trial = await self._limited(self.front_end(case), partial(tally.until_it_fails, runs=runs))
+            if trial.verdict is not Verdict.PASS:
+                return trial
+        return await self._limited(case, partial(tally.until_it_fails, runs=1 if self.front_end else runs))
+
+    async def is_cured(self, case: Case, test: Oracle | None = None) -> bool:
+        return (await self.verified(case, test)).verdict is Verdict.PASS
 
     async def builds_original(self, case: Case) -> bool:
         return (await self.on_original(case)).verdict is Verdict.PASS

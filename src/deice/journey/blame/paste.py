@@ -1,6 +1,7 @@
 """A workaround as the line to paste into the build system that was captured."""
 
 import json
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,9 @@ from pathlib import Path
 from deice.journey.blame.lab import Change
 from deice.model import Compiler
 
-_SYSTEMS = {"gmake": "make", "ninja": "cmake", "ctest": "cmake", "bazelisk": "bazel"}
+_SYSTEMS = {"gmake": "make", "ctest": "cmake", "bazelisk": "bazel"}
+# make and ninja often run what another tool wrote, and that tool's files are the ones to edit.
+_GENERATORS = {"cmake": r"CMakeFiles/|Building \w+ object", "meson": r"\.p/\S+\.o\b|Compiling \S+ object"}
 # By language: make's variables for the compiler and its flags, and CMake's and Meson's names for the language.
 _C = "CC", "CFLAGS", "C", "c"
 _CPP = "CXX", "CXXFLAGS", "CXX", "cpp"
@@ -17,18 +20,21 @@ _LANGUAGES = {"nvcc": ("NVCC", "NVCCFLAGS", "CUDA", "cuda"), "swift": ("SWIFTC",
 
 @dataclass(frozen=True)
 class Build:
-    """What the user ran, and the source file and the package that failed in it."""
+    """What the user ran, the source file and the package that failed in it, and what it printed."""
 
     command: tuple[str, ...]
     toolchain: str
     source: str
     package: str | None
+    log: str
 
     @property
     def _system(self) -> str:
         name = Path(self.command[0]).name
         is_swiftpm = name == "swift" and self.command[1:2] in (("build",), ("test",), ("run",))
-        return "swiftpm" if is_swiftpm else _SYSTEMS.get(name, name)
+        name = "swiftpm" if is_swiftpm else _SYSTEMS.get(name, name)
+        generators = (generator for generator, sign in _GENERATORS.items() if re.search(sign, self.log))
+        return next(generators, name) if name in ("make", "ninja") else name
 
     @property
     def _names(self) -> tuple[str, str, str, str]:
@@ -50,7 +56,7 @@ class Build:
         profile = f"profile.{'release' if {'--release', '-r'} & set(self.command) else 'dev'}"
         package = f".package.{json.dumps(self.package)}" if self.package else ""
         return {
-            "make": f"in the Makefile: {target} %/{target}: {variable} += {joined}",
+            "make": f"in the Makefile: {target} %/{target}: override {variable} += {joined}",
             "cmake": f"in CMakeLists.txt: set_property(SOURCE {source} APPEND PROPERTY COMPILE_OPTIONS {joined})",
             "meson": f"in the target in meson.build: {language}_args: {list(flags)}",
             "bazel": f"in the target in BUILD: copts = {listed}",

@@ -14,13 +14,14 @@ from deice.fetch import version_key
 from deice.journey.blame.compilers import (
     FETCHED_AS,
     compiler_named,
+    is_cross,
     lacks_assertions,
     local_compilers,
     with_compiler,
 )
 from deice.journey.blame.conclusion import age, conclusion, is_fork
 from deice.journey.blame.lab import Lab, mark_of
-from deice.model import BadInput, Case, Compiler, Trial, Untestable, Versions
+from deice.model import BadInput, Case, Compiler, Trial, Untestable, Verdict, Versions
 
 UNCLEAR_FETCHES = 2  # How many more to fetch among versions that cannot be tested.
 CHEAP_SECONDS = 0.5  # An original that takes less is tried on every good version, and not only at the edges.
@@ -62,17 +63,20 @@ def _starts(version: str, prefix: str) -> bool:
 class Survey:
     """The marks of the versions tried so far, which can be read whenever the search is stopped."""
 
-    def __init__(self, lab: Lab, small: Case, original: Case) -> None:
+    def __init__(self, lab: Lab, small: Case, original: Case, sources: Case | None) -> None:
         assert small.compiler
-        self.lab, self.small, self.original, self.known = lab, small, original, small.compiler
+        self.lab, self.small, self.original, self.sources = lab, small, original, sources
+        self.known = small.compiler
         self.source = FETCHED_AS.get(self.known.toolchain, ("", ""))[0]
         self.marks = {self.known: Mark.BAD}
-        self.builds_original: list[Compiler] = []
+        self._builds_original: list[Compiler] = []
         self._reasons: dict[Compiler | str, str] = {}
         self._on_original: set[Compiler] = set()
         self._original_seconds = float("inf")
+        self._was_asked = False
 
     async def search(self, spec: Spec) -> None:
+        self._was_asked = spec != Spec()
         local = await local_compilers(self.known.toolchain, self.known)
         for item in spec.items:
             await self._try_item(item, local)
@@ -82,18 +86,40 @@ class Survey:
         older = [version for version in reversed(releases) if version_key(version) < here]
         newer = [version for version in releases if version_key(version) > here]
         while True:
-            for side in (older, newer):
-                await find_edge([self.known.version, *side], self._try_release, outward=True, patience=UNCLEAR_FETCHES)
+            await self._find_edge(older)
+            await self._find_edge(newer)
             for version in newer[-1:]:  # The bug may have come back.
                 await self._try_release(version)
-            if not (unsure := self._unsure()):
+            before = dict(self.marks)
+            while unsure := self._unsure():
+                await self._try_original(unsure[0])
+            if self.marks == before:
                 return
-            await self._try_original(unsure[0])
+
+    async def _find_edge(self, side: list[str]) -> None:
+        """Search away from the known version, between the nearest good one that was tried and the bad one before it."""
+        points = [self.known.version]
+        for version in side:
+            mark = self._mark_of_release(version)
+            points = [version] if mark is Mark.BAD else [*points, version]
+            if mark is Mark.GOOD:
+                break
+        is_open = self._mark_of_release(points[-1]) is not Mark.GOOD
+        await find_edge(points, self._try_release, outward=is_open, patience=UNCLEAR_FETCHES)
+
+    def _mark_of_release(self, version: str) -> Mark | None:
+        same = (one for one in self.marks if version_key(one.version) == version_key(version) and not is_fork(one))
+        return next((self.marks[one] for one in same), None)
+
+    def _refuse_to_fetch_in_vain(self) -> None:
+        if not self.source:
+            raise Untestable("deice knows of nowhere to fetch them from")
+        if is_cross(self.known):
+            raise Untestable("this is a cross compiler, and only native ones can be fetched")
 
     async def _releases(self) -> list[str]:
         try:
-            if not self.source:
-                raise Untestable("deice knows of nowhere to fetch them from")
+            self._refuse_to_fetch_in_vain()
             return await fetch.releases(self.source)
         except Untestable as error:
             self._reasons[f"the releases of {self.source or self.known.toolchain} that are not here"] = str(error)
@@ -102,6 +128,8 @@ class Survey:
     async def _try_item(self, item: str, local: list[Compiler]) -> None:
         if not re.fullmatch(_VERSION, item):
             try:
+                if item.startswith(f"{self.source}@"):
+                    self._refuse_to_fetch_in_vain()
                 await self._try(await compiler_named(item, self.known.toolchain, self.lab.progress))
             except Untestable as error:
                 self._reasons[item] = str(error)
@@ -114,9 +142,8 @@ class Survey:
             self._reasons[item] = "it is not on this machine, and no such release was found"
 
     async def _try_release(self, version: str) -> Mark:
-        for compiler, mark in self.marks.items():
-            if version_key(compiler.version) == version_key(version) and not is_fork(compiler):
-                return mark
+        if mark := self._mark_of_release(version):
+            return mark
         if (wanted := f"{self.source}@{version}") not in self._reasons:
             try:
                 compiler = await compiler_named(wanted, self.known.toolchain, self.lab.progress)
@@ -135,21 +162,30 @@ class Survey:
 
     async def _try_original(self, compiler: Compiler) -> None:
         self._on_original.add(compiler)
-        mark, trial = await self._mark(self.original, compiler)
         before = self.marks[compiler]
+        mark, trial = await self._mark(self.original, compiler)
+        if mark is Mark.UNTESTABLE and trial.verdict is Verdict.REJECTED and (sources := await self._failing_sources()):
+            mark, trial = await self._mark(sources, compiler)
         if mark is Mark.GOOD:
             self._original_seconds = trial.seconds
-            self.builds_original.append(compiler)
+            self._builds_original.append(compiler)
         if mark is not Mark.UNTESTABLE:
-            self._reasons.pop(compiler, None)
             self.marks[compiler] = before if (mark, before) == (Mark.GOOD, Mark.DIFFERENT) else mark
-        elif before is Mark.GOOD and Path(self.original.main).suffix == ".ii":  # It holds another version's library.
-            self._reasons[compiler] = "good on the small file, but it cannot compile the preprocessed original"
+        elif before is Mark.GOOD and Path(self.original.main).suffix == ".ii" and not self.sources:
+            self._reasons[compiler] = "good on the small file, but it rejects the preprocessed original"
+            return  # That holds another version's library.
         elif before is Mark.GOOD:
             self.marks[compiler] = mark
+        if self.marks[compiler] is not Mark.UNTESTABLE:
+            self._reasons.pop(compiler, None)
+
+    async def _failing_sources(self) -> Case | None:
+        if self.sources and not await self.lab.fails(self.sources):
+            self.sources = None
+        return self.sources
 
     async def _mark(self, case: Case, compiler: Compiler) -> tuple[Mark, Trial]:
-        test = self.lab.on_original if case is self.original else self.lab.verified
+        test = self.lab.verified if case is self.small else self.lab.on_original
         trial = await test(with_compiler(case, compiler))
         mark = mark_of(case, trial)
         if mark is Mark.UNTESTABLE:
@@ -168,6 +204,12 @@ class Survey:
         wanted = edges + clear if self._original_seconds < CHEAP_SECONDS or len(line) == 1 else edges
         return [one for one in wanted if self.marks[one] is Mark.GOOD and one not in self._on_original]
 
+    def nearest_usable(self) -> Compiler | None:
+        """The next newer version that builds the original, or else the next older. A good one comes first."""
+        usable = [one for one in self._builds_original if self.marks[one] is Mark.GOOD] or self._builds_original
+        newer = [one for one in usable if age(one) >= age(self.known)]
+        return min(newer, key=age) if newer else max(usable, key=age, default=None)
+
     def findings(self) -> tuple[Versions, str, tuple[str, ...]]:
         """The versions by mark, what follows from them, and why some could not be tried."""
         distinct = {(one.banner, mark): one for one, mark in reversed(self.marks.items())}
@@ -177,4 +219,4 @@ class Survey:
         versions = Versions(**{mark.value: tuple(labels[one] for one in marks if marks[one] is mark) for mark in Mark})
         named = {key if isinstance(key, str) else labels.get(key): reason for key, reason in self._reasons.items()}
         reasons = tuple(f"{name}: {reason}" for name, reason in named.items() if name)
-        return versions, conclusion(self.known, marks, labels), reasons
+        return versions, conclusion(self.known, marks, labels, self._was_asked), reasons

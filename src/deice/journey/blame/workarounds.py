@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from deice.journey.blame.lab import Change, Lab, flags_of
 from deice.journey.blame.passes import CONTROLS, Guilt
+from deice.journey.blame.passes.control import is_bad_output
 from deice.journey.blame.paste import Build
 from deice.logs.diagnostics import last_name
 from deice.model import Case
@@ -60,12 +61,13 @@ class Workarounds:
             for search in searches:
                 search.cancel()
 
-    async def _first_cure(self, changes: Iterable[Change]) -> Change | None:
-        """The small file sorts out most candidates cheaply."""
+    async def _first_cure(self, changes: Iterable[Change], ask_original: bool = False) -> Change | None:
+        """The small file sorts out most candidates cheaply. But reducing may have done a higher level's work on it."""
         for change in changes:
-            if await self.lab.is_cured(change.on(self.small)) and await self.lab.builds_original(
-                change.on(self.original)
-            ):
+            if await self.lab.is_cured(change.on(self.small)):
+                if await self.lab.builds_original(change.on(self.original)):
+                    return change
+            elif ask_original and await self.lab.is_cured(change.on(self.original), self.lab.on_original):
                 return change
         return None
 
@@ -103,4 +105,10 @@ class Workarounds:
             return None
         digit = re.search(r"\d", now)
         start = next((i + 1 for i, level in enumerate(levels) if level == now or (digit and digit[0] in level)), 1)
-        return await self._first_cure(Change((level,), given) for level in levels[start:])
+        changes = [Change((level,), given) for level in levels[start:]]
+        return await self._first_cure(changes, ask_original=self._is_steady_optimiser_crash)
+
+    @property
+    def _is_steady_optimiser_crash(self) -> bool:
+        check = self.small.check
+        return check.kind == "crash" and check.rate >= 1 and not (self.lab.front_end or is_bad_output(self.small))

@@ -122,7 +122,9 @@ async def _guilt(lab: Lab, case: Case, name: str, dumps: list[_Dump]) -> Guilt:
     last = own[-1] if own else _Dump(False, name, None, None, "")
     runs = [(old.text, new.text) for old, new in pairwise(own) if new.is_after > old.is_after]
     diffs = [diff_of(name, old, _without_log(new)) for old, new in runs] if last.is_after else []
-    name, key = last.argument or last.name, _key(last.argument or last.name)
+    is_misnamed = last.argument == "amdgpu-isel" and "AMDGPU" not in last.name  # Old selectors all share one id.
+    name = last.name if is_misnamed else last.argument or last.name
+    key = _key(name)
     off = [Change((_CLANG_FLAGS[key],))] if key in _CLANG_FLAGS and _is(case, "clang") else []
     options = [_OPTIONS.get(key, f"-disable-{name}"), f"-opt-disable={last.argument or key}"]
     off += [Change(_passed_on(case, option)) for option in options if " " not in option]

@@ -1,6 +1,9 @@
 """spirv-opt's list of passes. A pass that crashes has often been handed an invalid module."""
 
 import re
+from itertools import pairwise
+
+from msgspec.structs import replace
 
 from deice.bisection import Mark, minimal_subset
 from deice.journey.blame.lab import Change, Lab, adding, flags_of, mark_of
@@ -33,7 +36,7 @@ def _running(case: Case, passes: list[str]) -> Case:
 
 
 async def guilty(lab: Lab, case: Case) -> Guilt | None:
-    """The first pass that crashes or leaves an invalid module."""
+    """The first pass that crashes, leaves an invalid module, or leaves the analyses of a valid one stale."""
     passes = await _all_passes(case)
 
     async def probe(count: int) -> Mark:
@@ -42,6 +45,8 @@ async def guilty(lab: Lab, case: Case) -> Guilt | None:
 
     if await probe(len(passes)) is not Mark.BAD or not (count := await fewest_that_fail(len(passes), probe)):
         return None
+    if await lab.fails(_running(case, passes[:count])):
+        count = await _last_before_stale(lab, case, passes[:count]) or count
     flag = passes[count - 1]
     name = flag.lstrip("-").partition("=")[0]
     log, _ = await lab.output(_running(case, [*passes[:count], "--print-all"]))
@@ -50,6 +55,21 @@ async def guilty(lab: Lab, case: Case) -> Guilt | None:
     meanings = (await _passes(case)).items()
     off = [Change(tuple(one for one in names if one != flag), group) for group, names in meanings if flag in names]
     return Guilt(name, _changed_function(before, after) if diff else None, off, diff)
+
+
+async def _last_before_stale(lab: Lab, case: Case, passes: list[str]) -> int | None:
+    """How many passes must run before the module is written out and read anew, for the rest not to fail."""
+    output = "deice-half.spv"
+
+    async def is_stale(count: int) -> Mark:
+        first, rest = (_running(case, some).steps[-1] for some in (passes[:count], passes[count:]))
+        words = (output if before == "-o" else word for before, word in pairwise(("", *first.argv)))
+        rest = replace(rest, argv=tuple(output if word == case.main else word for word in rest.argv))
+        halves = replace(case, steps=(*case.steps[:-1], replace(first, argv=tuple(words)), rest))
+        return Mark.BAD if await lab.mark(halves) is Mark.GOOD else Mark.GOOD
+
+    last = len(passes) - 1
+    return await fewest_that_fail(last, is_stale) if last and await is_stale(last) is Mark.BAD else None
 
 
 def _changed_function(before: str, after: str) -> str | None:
