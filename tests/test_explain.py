@@ -76,6 +76,8 @@ PASTES = {
     "jenkins": prefixed("[07:08:09] "),
     "docker": prefixed("#12 88.31 "),
     "msbuild": prefixed("3>"),
+    "visual studio": prefixed("07:08:09:010\t3>"),
+    "project": lambda log: log.replace("\n", " [C:\\app\\app.csproj]\n"),
     "quoted": prefixed("> "),
     "nix": prefixed("mesh> "),
     "bitbake": prefixed("| "),
@@ -102,6 +104,23 @@ def test_a_crash_in_a_dependency(read):
         (MSVC, "msvc", "ice"),
         (RUST, "rustc", "ice"),
         (KILLED, "clang", "resource"),
+        ("FAILED: [code=139] k.o\n/opt/cuda/bin/nvcc -c k.cu -o k.o", "nvcc", "signal"),
+        ("FAILED: [code=1] k.o\ng++ -c k.cc\nk.cc:1:1: error: no", "gcc", "user-error"),
+        ("Segmentation fault (core dumped)\nmake[2]: *** [src/k.cu.o] Error 139", "nvcc", "signal"),
+        ("ERROR: /w/BUILD:1:2: Compiling a.cc failed: (Segmentation fault): clang failed: error executing command", "clang", "signal"),
+        ("ERROR: /w/BUILD:1:2: Compiling a.cc failed: (Killed): gcc failed: error executing command", None, "resource"),
+        ("CalledProcessError: Command '['/x/ptxas', 'a.ptx']' died with <Signals.SIGSEGV: 11>.", "ptxas", "signal"),
+        ("collect2: fatal error: ld terminated with signal 9 [Killed]", None, "resource"),
+        ("lto1: fatal error: bytecode stream in file 'a.o' generated with LTO version 9.0 instead of the expected 12.0", "gcc", "environment"),
+        ("a.cpp(3) : fatal error C1001", "msvc", "ice"),
+        ('Error\tMSB6006\t"CL.exe" exited with code -1073741819.\tApp', "msvc", "signal"),
+        ("MosaicError: INTERNAL: Mosaic failed to compile TPU kernel: bad layout", "xla", "ice"),
+        ("k.py:3:1: error: operand #1 does not dominate this use\nRuntimeError: PassManager::run failed", "triton", "verifier"),
+        ("Internal Compiler error: bad kind\nUNREACHABLE executed at C:\\dxc\\Map.cpp:7!", "dxc", "fatal-error"),
+        ("a.h(7): internal error: scan: wrong entry\n\n1 catastrophic error detected\nCompilation aborted.\nnvcc error   : 'cudafe++' died due to signal 6", "nvcc", "ice"),
+        ("Assertion failed: false, file C:\\tools\\source\\opt\\dce.cpp, line 7", "spirv-opt", "assertion"),
+        ("#8 0x00007ff600001000 (C:\\bin\\clang++.exe+0x1000)\n#9 0x00007ff600002000 (C:\\bin\\clang++.exe+0x2000)", "clang", "signal"),
+        ("01 0000001c`00000010 00007ff8`00000020 dxcompiler!llvm_assert+0x3b\n02 0000001c`00000030 00007ff8`00000040 dxcompiler!llvm::Value::use+0x4b", "dxc", "assertion"),
         ("g++: fatal error: Killed signal terminated program cc1plus", None, "resource"),
         ("c++: internal compiler error: Getötet (program cc1plus)", "gcc", "resource"),
         ("a.c:1:1: internal compiler error: Segmentation fault\nThe bug is not reproducible, so it is likely a hardware or OS problem.", "gcc", "environment"),
@@ -254,3 +273,26 @@ def test_the_command_groups_logs_and_sets_its_status(tmp_path):
     (found,) = json.loads(result.stdout)
     assert (result.returncode, found["log"], found["kind"], found["signature"]) == (1, "killed", "resource", None)
     assert [deice("explain", name, cwd=tmp_path).returncode for name in ("empty", "missing", "packed")] == [1, 2, 2]
+
+
+def test_ninjas_word_of_a_death_counts_only_if_the_compiler_is_silent(read):
+    spoken, silent = "FAILED: [code=134] a.o\nswiftc -c a.swift\n" + SWIFT, "FAILED: [code=139] b.o\ngcc -c b.c\n"
+    assert [one.failure.toolchain for one in read(spoken + silent)] == ["swift", "gcc"]
+    assert [one.failure.toolchain for one in read(silent + spoken)] == ["gcc", "swift"]
+
+
+def test_an_assertion_is_one_bug_when_wrapped_or_in_a_debugger_and_unsigned_when_cut(read):
+    whole = 'opt: /llvm/lib/Loop.cpp:9: void f(): Assertion `isNested(L) && "flat"\' failed.\n'
+    frame = '#5 0x7f00 in __assert_fail (assertion=0x55 "isNested(L) && \\"flat\\"",\n file=0x56 "/llvm/lib/Loop.cpp", line=9,'
+    signatures = [read(log)[0].failure.signature for log in (whole, whole.replace("sNes", "sN\nes"), frame)]
+    assert signatures[0] and len(set(signatures)) == 1
+    assert read(whole.partition("Nested")[0])[0].failure.signature is None
+    assert read("a.c:1:1: internal compiler error: in gimp")[0].failure.signature is None
+
+
+def test_xlas_own_stack_trace_gives_frames(read):
+    log = (
+        "INTERNAL: RET_CHECK failure (xla/a.cc:3) IsDense(shape)\n*** Begin stack trace ***\n\ttsl::CurrentStackTrace()\n"
+        "\txla::status_macros::MakeError(int)\n\txla::cpu::Emitter::HandleSort(xla::Hlo*)\n*** End stack trace ***\n"
+    )
+    assert read(log)[0].failure.frames == ("xla::cpu::Emitter::HandleSort",)

@@ -6,7 +6,7 @@ from deice.logs.diagnostics import read_diagnostics
 from deice.logs.frames import read_frames
 from deice.logs.identity import NO_MESSAGE, signed
 from deice.logs.text import first
-from deice.logs.tools import toolchain_marked, toolchain_mentioned
+from deice.logs.tools import toolchain_marked, toolchain_mentioned, toolchain_of_modules
 from deice.model import Diagnostic, Failure, Kind
 
 _NOW_AND_THEN = r"(?:intermittent|sporadic|non-?deterministic|flaky|random)(?:ly|ally)?"
@@ -20,14 +20,16 @@ _SYMPTOMS: tuple[tuple[Kind, str], ...] = (
     ("signal", r"\bcompiler (?:crash|segfault)|\b(?:crashes|segfaults) (?:the compiler|(?:when|while) compiling)"),
 )
 _OTHER_ERROR = (
-    r"(undefined reference to .*|Undefined symbols? .*|error LNK\d+.*|[^\s:]+: command not found|\w+Error: .*)"
+    r"(undefined reference to .*|Undefined symbols? .*|error LNK\d+.*|[^\s:]+: command not found|\w+Error: .*"
+    r"|\d+ (?:catastrophic )?errors? detected in the compilation of .*)"
 )
 # GCC's first words of an internal error, which a log that is cut short may end with.
 _BACK_END = re.compile(
     r"unrecognizable insn|unable to find a register to spill|insn does not satisfy|could not split insn"
 )
 _OF_A_CRASH = re.compile(
-    r"\binsn\b|to spill|ompiler file|work around|repro here|Technical Support|^Compiling |MLIR pass"
+    r"\binsn\b|to spill|ompiler file|work around|repro here|Technical Support|"
+    r"^Compiling |compilation of rule|exited with code|MLIR pass"
 )
 _UNDEFINED = re.compile(r"(?i)(?:unresolved|undefined) ")
 _GENERATED = re.compile(r"cudafe1\.stub\.c$")
@@ -53,10 +55,13 @@ def described_failure(text: str) -> Failure | None:
 def bare_backtrace(text: str) -> Failure | None:
     """A compiler's frames, with no word of a crash. They have a signature only if they start at the top."""
     frames = read_frames(text)
-    toolchain = toolchain_marked(" ".join(frames))
+    toolchain = toolchain_marked(" ".join(frames)) or toolchain_of_modules(text)
     if not toolchain:
         return None
-    failure = Failure(toolchain, "ice" if toolchain == "rustc" else "signal", True, NO_MESSAGE, frames)
+    toolchain = (toolchain == "llvm" and toolchain_marked(text)) or toolchain
+    asserted = re.search(r"\b(?:__assert_fail|__assert_rtn|_wassert|llvm_assert)\b", text)
+    kind: Kind = "ice" if toolchain == "rustc" else "assertion" if asserted else "signal"
+    failure = Failure(toolchain, kind, True, NO_MESSAGE, frames)
     return signed(failure) if re.search(r"^(?:\* )?(?:frame )?#?0:? ", text, re.M) else failure
 
 

@@ -13,6 +13,7 @@ _SOME_BUILD = "YOUR_BUILD_COMMAND"
 _LOOKED_AT = 300_000
 _BUILDS = (
     (r"^(?:\$ )?swift build|/\.build/", "swift build"),
+    (r"clippy_lints|^(?:\$ )?cargo clippy", "cargo clippy"),
     (r"could not compile `|^(?:\$ )?cargo |^Compiling [\w-]+ v\d", "cargo build"),
     (r"^ninja: |^FAILED: ", "ninja"),
     (r"^g?make(?:\[\d+\])?: ", "make"),
@@ -61,6 +62,8 @@ def _not_a_bug(failure: Failure, build: str) -> str:
         if failure.toolchain == "xla":
             return "check that the GPU's driver and CUDA libraries match the installed jaxlib"
         return "check the compiler's installation, remove the build folder and caches, and build again"
+    if re.match(r"SIG[A-Z]+|crash$", failure.message):
+        return f"debug that program; if it was running a compiler: deice run -- {build}"
     return f"fix the error; if you are sure that the code is valid: deice run {_match(failure.message)} -- {build}"
 
 
@@ -72,6 +75,8 @@ def next_step(failure: Failure, excerpt: str, build: Build, path: str) -> str:
         if INTERMITTENT.search(failure.message):
             return f"deice run --runs 50 {_match(build.quoted_error or 'ERROR_TEXT')} -- {build.command}"
         return f"deice run {_match(failure.message)} -- {build.command}"
+    if failure.toolchain == "rustc" and re.search("incremental compilation error|unstable fingerprints", excerpt):
+        return "cargo clean, which gets past it; before that, for a report: deice run -- cargo build"
     if failure.toolchain == "msvc":
         return "add /P to the failing cl command, and report the .i file that it writes with that command"
     if build.has_module:

@@ -21,6 +21,7 @@ class Cause:
     location: str | None = None
     pass_: str | None = None
     detail: str = ""
+    is_cut: bool = False  # The start of a message may be that of many.
 
 
 def _next_line(report: Report, seen: Sighting, skip: str = "$") -> str:
@@ -38,6 +39,9 @@ def _assertion(cause: Cause, report: Report, seen: Sighting) -> None:
     is_wrapped = not seen.head.strip() and seen.phrase.needle == "Assertion "
     head = " ".join(lines_before(report.log, seen.start, 3))[:1000] if is_wrapped else seen.head
     cause.location = cause.location or first(r"(?<![\w.+-])([\w.+-]+\.\w+:\d+)[:\]]", head)
+    if seen.phrase.needle == "Assertion `":  # A terminal has wrapped the line, or the log ends in it.
+        rest = first(r"\A([^\n]*(?:\n[^\n]*){,2}?)' failed", "\n".join(lines_after(report.log, seen.end, 3)))
+        cause.message, cause.is_cut = cause.message + (rest or "").replace("\n", ""), rest is None
     if seen.phrase.needle == "Non-OK-status: " and "tatus: " not in cause.message:
         cause.detail = re.sub(r"[\d.]+", "", _next_line(report, seen))[:60]
     if seen.phrase.needle == "Check failed: ":  # The values that were compared belong to the input.
@@ -45,6 +49,15 @@ def _assertion(cause: Cause, report: Report, seen: Sighting) -> None:
     if seen.phrase.toolchain == "xla" or seen.phrase.needle == "Check failed: ":
         condition = _condition(cause.message)
         cause.message, cause.detail = condition, " ".join(re.findall(r"\b[A-Z_]{7,}(?=:)", cause.message))
+
+
+def _assertion_frame(cause: Cause, report: Report, seen: Sighting) -> None:
+    """A debugger shows the assertion as the arguments of a frame."""
+    if match := re.search(
+        r'file=[^"]*"([^"]*)",\s+line=(?:line@entry=)?(\d+)', report.log[seen.start : seen.end + LONGEST_LINE]
+    ):
+        cause.location = f"{base_name(match[1])}:{match[2]}"
+    cause.message = cause.message.replace('\\"', '"')
 
 
 def _assertion_box(cause: Cause, report: Report, seen: Sighting) -> None:
@@ -101,6 +114,7 @@ def _gcc(cause: Cause, report: Report, seen: Sighting) -> None:
         whole = re.sub(r", ?at ?", ", at ", whole)
         cause.message = whole if re.search(r", at \S+:\d+$", whole) else cause.message
     cause.location = first(r"([\w.-]+\.(?:cc?|h|md|def):\d+)$", cause.message)
+    cause.is_cut = bool(re.fullmatch(r"in ?\S*(?: at?\b ?\S*)?", cause.message)) and not cause.location
     cause.pass_ = first(r"\A pass: (\S+)$", _last_before(report, seen, " pass: "))
     error = _last_before(report, seen, "error: ").removeprefix("error: ")
     said, _, dump = error.partition("\n")
@@ -157,7 +171,6 @@ def _rust_bug(cause: Cause, report: Report, seen: Sighting) -> None:
 
 
 def _msvc(cause: Cause, report: Report, seen: Sighting) -> None:
-    cause.message = re.sub(r" \[[^\[]*proj\]$", "", cause.message)
     if match := re.search(r"\([^'\"“\n(]{,30}['\"“]([^'\"”\n]+\.c(?:pp)?)['\"”][^\d\n]{,12}(\d+)", report.text[:3000]):
         cause.location = f"{base_name(match[1])}:{match[2]}"
 
@@ -188,6 +201,19 @@ def _dxil(cause: Cause, report: Report, seen: Sighting) -> None:
     cause.message = re.sub(r"^.*?error: ", "", said) or cause.message
 
 
+def _dxc(cause: Cause, report: Report, seen: Sighting) -> None:
+    """DXC puts its own words before the message of `llvm_unreachable`."""
+    if place := first(r"^UNREACHABLE executed at (.*:\d+)", _next_line(report, seen)):
+        cause.kind, cause.location = "fatal-error", base_name(place)
+
+
+def _failed_pipeline(cause: Cause, report: Report, seen: Sighting) -> None:
+    """MLIR says why a pass failed before Python says that it did."""
+    if said := first(r"error: (operand #\d+ does not dominate.*|failed to legalize.*|'[\w.]+' op .*)", report.context):
+        cause.kind = "ice" if said.startswith("failed") else "verifier"
+        cause.message, cause.detail = said, first(r"'([\w.]+)'", said) or ""
+
+
 def _logged_fatal(cause: Cause, report: Report, seen: Sighting) -> None:
     """Abseil's `LOG(FATAL)` gives its place and message on a line above."""
     for line in lines_before(report.log, seen.start, 10):
@@ -203,8 +229,12 @@ def _exception(cause: Cause, report: Report, seen: Sighting) -> None:
 _READERS: dict[str, Callable[[Cause, Report, Sighting], None]] = {
     "UNREACHABLE executed": _unreachable,
     "Assertion failed!": _assertion_box,
+    "__assert_fail (assertion=": _assertion_frame,
     "error: validation errors": _dxil,
     "*** Check failure stack trace": _logged_fatal,
+    "Internal Compiler error": _dxc,
+    "PassManager::run failed": _failed_pipeline,
+    "Failures have been detected while processing an MLIR pass": _failed_pipeline,
     "Broken module found": _broken_ir,
     "Broken function found": _broken_ir,
     "*** Bad machine code: ": _broken_machine_code,

@@ -50,7 +50,7 @@ def _signal_said(text: str) -> str | None:
     for name, phrases in _SIGNAL_WORDS.items():
         if name in text or any(phrase in text for phrase in phrases):
             return name
-    if match := re.search(r"[Ss]ignal:? (\d{1,2})\b|(?:code|Error) (1\d\d)\b", text):
+    if match := re.search(r"[Ss]ignal:? (\d{1,2})\b|(?:code|Error)[ =](1\d\d)\b", text):
         return _signal_of(-int(match[1]) if match[1] else int(match[2]))
     return None
 
@@ -90,7 +90,7 @@ def failure_of(report: Report, status: int = 1, toolchain: str = "unknown") -> F
     failure = Failure(
         toolchain, cause.kind, True, message, read_frames(text), cause.pass_ or _pass_in(text), cause.location
     )
-    return signed(failure, cause.detail)
+    return failure if cause.is_cut else signed(failure, cause.detail)
 
 
 def read_failure(log: str, status: int = 1, toolchain: str = "unknown") -> Failure | None:

@@ -16,9 +16,11 @@ _FRAME = re.compile(
     r"|(?:@ +|\d+ +(?:\[\w+\] +)*)?0x[0-9a-f]+ +(?:\(unknown\) +|\d+ +)?([A-Za-z_(].*)"  # GCC, Abseil and Swift
     r"|[^\s(]+\((\w*)\+0x[0-9a-f]+\) ?\[0x"  # glibc
     r"|(?:\*? ?frame #\d+: 0x[0-9a-f]+ [^\s`]+`|[\w.+-]+!)([\w?(].*)"  # LLDB and Windows
+    r"|[0-9a-f]{2} (?:[0-9a-f`]{8,17} ){1,2}[\w.+-]+!(.*)"  # WinDbg
     r"|0x[0-9A-F]{8,16}, .{,300}?, (\S.*?) \+ 0x"  # LLVM on Windows
     r")"
 )
+_XLA_TRACE = re.compile(r"\*\*\* Begin stack trace \*\*\*\s*tsl::CurrentStackTrace(?:\n?(?!\*\*\* End).+)*")
 _AFTER_NAME = re.compile(
     r" \((?:[/.]|[A-Za-z]:\\|[^\s()]+\+0x).*| ?\+ ?(?:0x[0-9a-fA-F]+|\d+)\b.*| (?:at|from) \S+$| \S+:\d+$"
 )
@@ -36,10 +38,10 @@ _NOISE = re.compile(
     r"|(?:start|abort|raise|gsignal|main|killpg|clone3?|start_thread|thread_start|call_init|err|HandleAbort)$)"
     r"|crash_signal|internal_error|fancy_abort|(?:emit_)?diagnostic_|diagnostics::|_?fatal_insn|\w+_check_failed"
     r"|\w+_fail(?:ed|ure)?$|_*(?:ASSERT|ABORT)|.*\b(?:fatal|diagnoseFatal|outputDiagnosticInfo)$|.*PrintStackTrace"
-    r"|absl::|(?:tsl|tensorflow|google)::.*(?:Log|StackTrace)|std::(?:terminate|__throw)"
+    r"|absl::|xla::status_macros|(?:tsl|tensorflow|google)::.*(?:Log|StackTrace)|std::(?:terminate|__throw)"
     r"|_*rustc::|_*rust_|(?:std|core|alloc)::(?:panic|sys|backtrace|rt|fmt|io|option|result|slice|str|cell|boxed)"
     r"|rustc_driver\w*::(?:install_ice|report_ice|DEFAULT_HOOK|signal_handler)|rustc_middle::util::bug"
-    r"|rustc_span::macros"
+    r"|rustc_span::macros|backtrace::|clippy_driver::report|.*::panic_hook$"
     r"|rustc_errors::(?:Handler|DiagCtxt|diagnostic|Diag|\w+Bug)|rustc_middle::ty::context::tls|.*::(?:span_)?bug$"
     r"|unknown$|(?:\w+::)*llvm_assert|RaiseException|_?w?assert|common_assert|.*::CannotYetSelect"
     r"|.*[^\w:~\[\]()+*/%^&|!=<>,-]"
@@ -86,6 +88,8 @@ def read_frames(log: str) -> tuple[str, ...]:
 
     A stack overflows at any point of its cycle, so the frames of a cycle are given in alphabetical order.
     """
+    if unnumbered := _XLA_TRACE.search(log):
+        log = re.sub(r"\n[ \t]*(?=\S*xla::|\S+ xla::)", "\n0x0 ", unnumbered[0])
     is_deep = log.count("\n") > _RECURSION
     names: list[str] = []
     last = -1

@@ -46,7 +46,7 @@ _COMMON_MESSAGE = re.compile(
     r"|UNREACHABLE executed|PassManager::run|failed to produce diagnostic|Failed to reconstruct|fatal error encountered"
     r"|\*\*\* DESERIALIZATION|Do not know how to|Internal Compiler Error \(codegen\): \"there was an error in verif"
     r"|ID '.*' has not been defined|Found (?:a leak|over consume|outside of lifetime)|Error! Found|broken MIR"
-    r"|Expected instruction to have shape"
+    r"|Expected instruction to have shape|operand #\d+ does not dominate|C1001|LNK1000"
     r"|(?:false|0)$"
 )
 _COMMON_FILE = re.compile(

@@ -7,12 +7,12 @@ from deice.logs.text import first
 from deice.model import Origin
 
 _SYSTEM = re.compile(
-    r"/usr/(?:\w+/\.\./)?(?:include|lib)|/include/c\+\+|\.sdk/|/rustc(?:-dev)?/|Windows Kits|/MSVC/|^<"
+    r"/usr/(?:\w+/\.\./)?(?:include|lib)|/include/c\+\+|\.sdk/|/rustc(?:-dev)?/|Windows Kits|/MSVC/|^\"?<"
 )
 _SOURCE = r"\.(?:c|cc|cpp|cxx|C|m|mm|cu|cl|ii?|ll|bc|mir|mlir|swift|rs|[fF]90|ptx|spv|hlsl|glsl|comp|frag|vert)"
 # The nearest line of progress is no evidence in a parallel build; the line that says which target failed is.
 _FILES = (
-    r"^(.{1,400}?)\((\d{1,9})(?:,\d+)?\) ?: (?:fatal |internal |catastrophic )?[Ee]rror",
+    r"^(.{1,400}?)\((\d{1,9})(?:,\d+)?\) ?: (?:fatal |internal |catastrophic )?[Ee]rror(?! MSB)",
     rf'(?:source_file|for file) "(.{{1,400}}?{_SOURCE})"()',
     rf"on module ['\"](.{{1,400}}?{_SOURCE})['\"]()",
     rf"-(?:primary-file|main-file-name) (.{{1,400}}?{_SOURCE})\b()",
@@ -54,7 +54,7 @@ def _place(text: str) -> tuple[str | None, int | None]:
         return own.file, own.line
     if match := next(filter(None, (re.search(pattern, text, re.M) for pattern in _FILES)), None):
         return match[1], int(match[2]) if match[2] else None
-    return (places[0].file, places[0].line) if places else (None, None)
+    return (places[0].file, places[0].line) if places and "<" not in places[0].file else (None, None)
 
 
 def origin_at(file: str | None, line: int | None, log: str) -> Origin:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from deice.logs.text import without_colours
 
 _LONGEST_LINE = 100_000
-_CLOCK = r"\d{1,2}:\d\d:\d\d(?:[.,]\d+)?"
+_CLOCK = r"\d{1,2}:\d\d:\d\d(?:[.,:]\d+)?"
 _DATE = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T _]|[A-Z][a-z]{{2}} \d\d? )?{_CLOCK}(?:Z| ?[+-]\d\d:?\d\d| [AP]M| UTC)?"
 _PREFIXES = (
     rf"{_DATE}:?(?: \d\d[OE]\+?)?|\[{_DATE}\]:?",
@@ -16,11 +16,13 @@ _PREFIXES = (
     r"\[[A-Za-z][\w .:/+-]{,40}\]:?(?= |$)|##\[\w+\]|::(?:error|warning)::",  # Editors and CI
     r"\(\w+ pid=\d+\)|[IWE]\d{4} [\d:.]+ \d+ \S+\.py:\d+\]|ERROR [\d: -]+ \[\w+\.py:\d+\]",  # Python's loggers
     r"std(?:err|out):|npm (?:ERR!|error)|remote:|warning: [\w-]+@[\w.+-]+:|cargo:warning=",  # Wrappers
+    r"(?:\S+\(\d+,\d+\): |EXEC : )?error :(?= (?:#?\d+[. ]|Stack dump|PLEASE))|= note:(?= \w+: fatal error)",
     r">+(?= |$)|E(?= )|[│┃❌💣]|⚠\ufe0f?",  # Quoting, pytest and prettifiers
 )
 _PREFIX = re.compile(rf"(?:(?:{'|'.join(_PREFIXES)}) ?){{1,6}}")
 _JOB_AND_STEP = re.compile(r"^[^\t\n]+\t[^\t\n]+\t(?=\d{4}-\d\d-\d\dT)", re.M)  # `gh run view --log`
 _MSBUILD = re.compile(r"(\d{1,3})>( ?)")
+_PROJECT = re.compile(r"(?: \[[^\[\n]{1,300}\.\w{2,3}proj\])+$", re.M)  # MSBuild adds it to each line.
 _BITBAKE = re.compile(r"^\| (?=[\w/.(#*\[])", re.M)
 _FENCE = re.compile(
     r"^(?:`{3,}|~{3,}(?=[a-z]))(?:[\w+-]*$)?|```$|</?(?:pre|code|details|summary|samp|p|b)(?: \w+=\S{1,40}?)?>"
@@ -72,5 +74,6 @@ def tidy(text: str) -> str:
             job, line = match[1], line[match.end() :]
         jobs.setdefault(job, []).append(line)
     text = "".join(f"{line}\n" for job in jobs.values() for line in job)
+    text = _PROJECT.sub("", text) if "proj]" in text else text
     # Swift puts the same bar before the further lines of an entry in its stack dump.
     return text if "\nStack dump:" in text else _BITBAKE.sub("", text)

@@ -11,6 +11,7 @@ class Role(Enum):
     OPENING = "starts a report, whose cause may follow"
     DUMP = "starts the stack dump, of which a report has one"
     ECHO = "says again that the compiler failed"
+    HERALD = "a build tool says that its next lines are those of a compiler that died; there may be none"
     EXCUSE = "says that the failure just reported was not the compiler's fault"
 
 
@@ -34,7 +35,7 @@ class Phrase:
 
 _START = r"^\s*(?:\d+\.\s+)?$"
 _PLACE = r"(?P<file>[^\s:]+):(?P<line>\d+)"
-_MSVC = r"(?:[Ee]rror|Fehler|erreur|errore|[^\x00-\x7f]) +$"
+_MSVC = r"(?:[Ee]rror|Fehler|erreur|errore|[^\x00-\x7f]) +`?$"
 _GPU_SETUP = "CUDA_ERROR_|libdevice|[Cc][Uu][Dd][Nn][Nn]|CUBLAS|cu[Ss]olver|NCCL|launch ptxas|Unsupported .version"
 OBJECT = r"\.(?:o|obj|spv|ptx|cubin)"
 _NO_PLACE = r"^(?!.*:\d+:\d+: )"
@@ -60,7 +61,9 @@ _NOT_BUGS = (
     Phrase(" signal terminated program ", "resource", toolchain="gcc", head=r"fatal error: [^:]+$"),
     Phrase("unable to execute command: Killed", "resource"),
     Phrase("Killed", "resource", r"(?:: 9)?(?=$| +\S*(?:cc|\+\+|clang|swift|rustc|ptxas))", head=r"^$|\d+ +$|\] $"),
-    Phrase("SIGKILL", "resource", r"(?:: kill)?", head=r"signal:? (?:9, )?$"),
+    Phrase("SIGKILL", "resource", r"(?:: kill)?", head=r"signal:? (?:9, )?$|died with <Signals\.$"),
+    Phrase("terminated with signal 9", "resource", head="collect2: .*ld $", in_error=True),
+    Phrase(" failed: (Killed)", "resource", "", head="Compiling .*$"),  # Bazel
     Phrase("out of memory", "resource", head=rf"^(?:[\w+.-]+: ?)?$|{_NO_PLACE}.*(?:ERROR|error|fatal) *: *$",
            in_error=True),
     Phrase("virtual memory exhausted", "resource"),
@@ -82,6 +85,9 @@ _NOT_BUGS = (
     Phrase("module compiled with Swift ", "environment", r"[\d.]+ cannot be imported.*", "swift", in_error=True),
     Phrase("PCH was compiled with module cache path", "environment", in_error=True),
     Phrase("compiled by an incompatible version of rustc", "environment", toolchain="rustc", in_error=True),
+    Phrase("generated with LTO version ", "environment", toolchain="gcc", head="bytecode stream .*$", in_error=True),
+    Phrase("generated with GCC compiler older", "environment", toolchain="gcc", head="bytecode stream .*$",
+           in_error=True),
     Phrase("IO failure on output stream", "environment", in_error=True, head=_NO_PLACE),
     Phrase("INTERNAL: ", "environment", rf"(?!RET_CHECK)(?P<message>.*(?:{_GPU_SETUP}).*)", "xla", head=r"^$|Error: $"),
     Phrase("error while loading shared libraries: ", "environment"),
@@ -97,6 +103,8 @@ _ASSERTIONS = (
     Phrase("Assertion failed: ", "assertion", r"(?P<message>.*), file (?P<file>.+), line (?P<line>\d+)"),
     Phrase("Assertion failed: ", "assertion", r"\((?P<message>.*)\), function"),
     Phrase("Assertion failed: ", "assertion", r"(?P<message>.*) \((?P<file>[^\s:]+): .*: (?P<line>\d+)\)$"),
+    Phrase("__assert_fail (assertion=", "assertion", r'[^"]*"(?P<message>.*?)"(?:\.\.\.)?,(?: file=|$)',
+           role=Role.ECHO),
     Phrase("Assertion failed!", "assertion", "$"),
     Phrase("Fatal error: ", "assertion", r"(?P<message>.*)", "swift",
            head=r"^(?:Optimizer|SIL|ASTGen)/\w+\.swift:\d+: $"),
@@ -165,12 +173,13 @@ _OTHERS = (
     Phrase("has overflowed its stack", "signal", "", "rustc", head=r"thread 'rustc' (?:\(\d+\) )?$"),
     Phrase("process didn't exit successfully: ", "signal", r"`\S*rustc .*\((?:signal: |exit code: 0xc0).*", "rustc",
            Role.ECHO),
-    *(Phrase(code, "ice", r" ?: *(?P<message>.*)", "msvc", head=_MSVC) for code in ("C1001", "LNK1000")),
+    *(Phrase(code, "ice", r"(?: ?[:：] *|$)(?P<message>.*)", "msvc", head=_MSVC) for code in ("C1001", "LNK1000")),
     Phrase("INTERNAL COMPILER ERROR in ", "ice", "(?=')", "msvc", Role.ECHO),
     Phrase("died due to signal ", "signal", toolchain="nvcc", head=r"'[\w+.-]+' $"),
     Phrase("died with status 0x", "signal", toolchain="nvcc", head=r"'[\w+.-]+' $"),
     Phrase("Internal Compiler Error", "ice", r" \(\w+\): .*", "nvcc", head=_NO_PLACE, in_error=True),
     Phrase("nternal error", "assertion", r"(?P<message>: assertion failed.*)", "nvcc", head="[iI]$", in_error=True),
+    Phrase("internal error: ", "ice", r"(?P<message>.*)", "nvcc", head=r"\(\d+\): $"),
     Phrase("Internal error", "ice", toolchain="nvcc", head=r"(?:ptxas|nvlink) .*: $"),
     Phrase("Internal compiler error", "ice", toolchain="nvcc", head=r"(?:ptxas|nvlink) .*: "),
     Phrase("Internal compiler error", "ice", r": (?P<message>.*)", "dxc"),
@@ -186,7 +195,7 @@ _OTHERS = (
     Phrase("INTERNAL ERROR: ", "ice", r"(?P<message>.*)", "glslang", head=_START),
     Phrase("during context [", "verifier", r".*?\]: (?P<message>.*)", "xla", head="INTERNAL: $"),
     Phrase("INTERNAL: ", "ice", r"(?!RET_CHECK)(?P<message>.*)", "xla",
-           head=r"(?:Xla|Jax)RuntimeError: $|^XLA compile error: $"),
+           head=r"(?:(?:Xla|Jax)Runtime|Mosaic)Error: $|^XLA compile error: $"),
     Phrase("XLA run error: ", "ice", r"(?P<message>.*)", "xla", head="^$"),
     Phrase("differs from the reference", "wrong-code", "", "xla", head="^XLA wrong result: "),
     Phrase("PassManager::run failed", "ice", "", "triton", Role.ECHO, r"RuntimeError: $"),
@@ -195,8 +204,13 @@ _OTHERS = (
            role=Role.ECHO),
     Phrase("`ptxas` raised SIG", "signal", toolchain="ptxas", role=Role.ECHO),
     Phrase("ptxas exited with non-zero error code ", "signal", r"1[2-9]\d\b", "ptxas"),
-    Phrase("MSB6006: ", "signal", r'"(?i:cl|link)\.exe" exited with code -10737\d+', "msvc", Role.ECHO, _MSVC, True),
-    Phrase("] Error 13", "signal", "[2-9]$", role=Role.ECHO, head=rf"\*\*\* \[.*{OBJECT}$"),
+    Phrase("MSB6006", "signal", r':? "(?i:cl|link)\.exe"\D+-10737\d+', "msvc", Role.ECHO, _MSVC, True),
+    # A compiler may die without a word, and leave it to make, Ninja, Bazel or Python to say so.
+    Phrase("] Error 13", "signal", "[24569]$", role=Role.ECHO, head=rf"\*\*\* \[.*{OBJECT}$"),
+    Phrase("FAILED: [code=13", "signal", rf"[24569]\] \S+{OBJECT}\b", role=Role.HERALD),
+    Phrase(" failed: (", "signal", r"(?:Segm|Abort|Illegal|Bus|Floating).*", role=Role.HERALD, head="Compiling .*$"),
+    Phrase("died with <Signals.SIG", "signal", "(?:SEGV|ABRT|ILL|BUS|FPE)", role=Role.ECHO),
+    Phrase("terminated with signal", "signal", r":? (?:SIG(?:SEGV|ABRT|ILL|BUS|FPE)|11\b|6\b).*", role=Role.ECHO),
     Phrase("*** Check failure stack trace", "fatal-error", "", role=Role.ECHO),
     Phrase("received signal SIG", "signal", "(?:SEGV|ABRT|ILL|BUS|FPE).*", role=Role.ECHO),
     Phrase("Fatal Python error: ", "signal", "(?:Segm|Abort|Illegal|Bus|Floating).*", role=Role.ECHO),

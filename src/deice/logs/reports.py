@@ -37,6 +37,7 @@ _NEVER_DUMP = frozenset(
     ]
 )
 _HAS_ENDED = re.compile(r"\n(?:Aborted|Abort trap|Segmentation fault|g?make\S* \*\*\* |FAILED: |\S+ error: clang )")
+_NEXT_JOB = re.compile(r"\n(?:\[[\d,]+ ?/ ?\d|FAILED: |ERROR: /)")
 _GUTTER = re.compile(r"\s*\d*\s*\|")
 _CARET = re.compile(r"\n[ \t~]*\^[ ~^]*(?:\n|$)")
 _IN_DIAGNOSTIC = re.compile(
@@ -153,8 +154,10 @@ def _continues(report: Report, new: Sighting) -> bool:
     """Whether a sighting is more of the same failure."""
     last, cause, role = report.sightings[-1], report.having(Role.CAUSE), new.phrase.role
     distance = report.log.count("\n", last.end, new.start)
-    if distance > _reach(report, new) or _is_other_tool(report, new):
+    if distance > _reach(report, new) or _is_other_tool(report, new) or role is Role.HERALD:
         return False
+    if last.phrase.role is Role.HERALD:
+        return new.phrase.role is Role.ECHO and new.phrase.toolchain is None and distance < 3
     if role in (Role.ECHO, Role.EXCUSE):
         return True
     if role is Role.OPENING and any(sighting.phrase is new.phrase for sighting in report.sightings):
@@ -169,7 +172,7 @@ def _continues(report: Report, new: Sighting) -> bool:
         return False
     if cause is None:
         return last.phrase.role in (Role.OPENING, Role.EXCUSE) or last.phrase.kind == "ice"
-    return _follows_from(cause, new, distance)
+    return "*** [" not in report.log[last.end : new.start] and _follows_from(cause, new, distance)
 
 
 def _follows_from(cause: Sighting, new: Sighting, distance: int) -> bool:
@@ -183,13 +186,26 @@ def _follows_from(cause: Sighting, new: Sighting, distance: int) -> bool:
     if old.toolchain == "msvc":
         return (phrase is old and new.head == cause.head and distance < 3) or phrase.needle == "LNK1000"
     if old.toolchain in ("spirv-val", "dxc"):
-        return phrase is old and new.message.startswith("Validation failed after pass")
+        is_located = old.toolchain == "dxc" and phrase.needle == "UNREACHABLE executed" and distance < 2
+        return is_located or (phrase is old and new.message.startswith("Validation failed after pass"))
     if old.kind == "verifier":
         return phrase.kind in ("verifier", "fatal-error") and phrase.toolchain in (None, old.toolchain)
+    if old.toolchain == "nvcc" and phrase.needle.startswith("died "):  # Its front end aborts after an internal error.
+        return distance < 10 and old.kind != "signal"
     if distance > 3 or phrase is old or old.needle == "Check failed: ":
         return False
     is_thrown = old.needle.startswith("terminate called") or old.kind == phrase.kind == "resource"
     return is_thrown or (phrase.kind == "signal" and old.kind != "signal")
+
+
+def _is_superseded(report: Report) -> bool:
+    """Whether a build tool's word of a death is followed by the same compiler's own."""
+    is_herald = [sighting.phrase.role for sighting in report.sightings] == [Role.HERALD]
+    return (
+        is_herald
+        and report.end < len(report.log)
+        and not _NEXT_JOB.search(report.log, report.sightings[0].end, report.end + 9)
+    )
 
 
 def read_reports(log: str) -> list[Report]:
@@ -205,4 +221,4 @@ def read_reports(log: str) -> list[Report]:
         if len(sightings) > 12 and any(other.phrase is sightings[-1].phrase for other in sightings[:-1]):
             sightings.pop()  # More of the same says nothing new.
         sightings.append(sighting)
-    return reports
+    return [report for report in reports if not _is_superseded(report)]

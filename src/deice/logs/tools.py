@@ -7,7 +7,7 @@ from itertools import islice
 
 from deice.logs.phrases import OBJECT
 from deice.logs.reports import Report
-from deice.logs.text import base_name, first
+from deice.logs.text import LONGEST_LINE, base_name, first
 
 # Compilers that embed another come before it.
 _PROGRAMS = {
@@ -39,8 +39,8 @@ _MARKERS = {
     "amdvlk": ("amdvlk", "Llpc::", "lgc::", "/llpc/"),
     "dxc": ("DirectXShaderCompiler", "dxcompiler", "hlsl::"),
     "xla": ("xla::", "xla/", "jaxlib", "hlo_", "Hlo", "XLA"),
-    "glslang": ("glslang::", "/glslang/", "spv::Builder"),
     "spirv-opt": ("spvtools::", "/source/opt/", "spirv-opt"),
+    "glslang": ("glslang::", "/glslang/", "spv::Builder", "SpvBuilder"),
     "clang": ("clang::", "clang version", "/clang/lib/", "/clang/include/", "libclang", "clang: ", "clang++: "),
     "llvm": ("llvm::", "LLVM", "/llvm/", "llvm-project", "mlir::", "Stack dump:", "machine code", "UNREACHABLE"),
 }
@@ -59,7 +59,16 @@ def toolchain_named(program: str) -> str | None:
 
 def toolchain_marked(text: str) -> str | None:
     """The compiler that frames, paths or a version give away."""
+    text = text.replace("\\", "/")
     return next((tool for tool, markers in _MARKERS.items() if any(map(text.__contains__, markers))), None)
+
+
+def toolchain_of_modules(text: str) -> str | None:
+    """The compiler that is the module of a backtrace's frames, which need have no names."""
+    modules = re.findall(r"^(?:#\d+ 0x\w+ .*[\\/]|\d+ )([\w.+-]+?)(?:\+| )0x|^([\w.+-]+)!", text, re.M)
+    return (
+        next(filter(None, (toolchain_named("".join(names)) for names in modules[:50])), None) if modules[1:] else None
+    )
 
 
 def toolchain_in(report: Report) -> str | None:
@@ -72,6 +81,9 @@ def toolchain_in(report: Report) -> str | None:
     programs = (
         first(r"Program arguments: +(.{,400}?(?= -| @|$| \S+\.\w+\b))", text),
         first(r"^\s*([^\s:]+): ", report.chief.head),
+        first(r"\(program ([\w+]+)\)", report.chief.message),
+        first(r"\): (\S+) failed: error executing", report.chief.message),
+        first(r"Command '\[?'?([^'\s]+)", report.chief.head),
         first(r"(?:\(core dumped\)|fault|error|instruction|exception) +(\S+)", report.chief.message),
     )
     if named := next(filter(None, map(toolchain_named, filter(None, programs))), None):
@@ -82,7 +94,7 @@ def toolchain_in(report: Report) -> str | None:
 
 def _command_in(line: str) -> list[str] | None:
     """The words of a compiler call that a line shows, perhaps after a prompt or a few words."""
-    words = line.strip("`").split()
+    words = line.partition("\n")[0].strip("`").split()
     for index, word in enumerate(words[:6]):
         is_first = index == 0 or words[index - 1].endswith((":", "$", "%", ">", "#", "+"))
         if is_first and toolchain_named(word) and any(word.startswith("-") for word in words[index + 1 : index + 3]):
@@ -102,6 +114,10 @@ def toolchain_nearby(report: Report) -> str | None:
     line = context.rpartition("\n")[2]
     if (call := _command_in(line)) and not re.search(r"&&|;|\|", line):
         return toolchain_named(call[0])
+    if report.chief.phrase.needle.startswith("FAILED") and (call := _command_in(report.text.partition("\n")[2])):
+        return toolchain_named(call[0])
+    if (_target_of(report) or "").endswith((".cu.o", ".cu.obj")):
+        return "nvcc"
     if report.chief.phrase.kind == "assertion" and not report.chief.head:  # Its place is on the lines above.
         return toolchain_marked(context[-600:])
     if toolchain_in(report) != "llvm":
@@ -114,7 +130,13 @@ def was_compiling(report: Report) -> bool:
     """Whether a program that the log does not name was making an object file, or asserts in LLVM's style."""
     chief = report.chief
     is_styled = re.search(r'&& "[^"]*"\)?, f.*\b[A-Z]\w+\.(?:cpp|h)\b', chief.rest.string)
-    return bool(is_styled or re.search(rf"{OBJECT}(?:\] )?$", chief.head))
+    return bool(is_styled or _target_of(report))
+
+
+def _target_of(report: Report) -> str | None:
+    """The object file that the build tool was making when its command died."""
+    lines = (report.log[seen.start : min(seen.end, seen.start + LONGEST_LINE)] for seen in report.sightings)
+    return first(rf"(?:\*\*\* \[(?:\S+: )?|FAILED: \S+ )(\S+{OBJECT})\b", "\n".join(lines))
 
 
 def toolchain_mentioned(text: str) -> str | None:

@@ -13,6 +13,7 @@ _SWIFT = Upstream("Swift", "https://github.com/swiftlang/swift/issues")
 _NVIDIA = Upstream("NVIDIA", "https://developer.nvidia.com/nvidia_bug/add")
 _SPIRV = Upstream("SPIRV-Tools", "https://github.com/KhronosGroup/SPIRV-Tools/issues")
 _LLPC = Upstream("LLPC", "https://github.com/GPUOpen-Drivers/llpc/issues")
+_CLIPPY = Upstream("Clippy", "https://github.com/rust-lang/rust-clippy/issues")
 _UPSTREAMS = {
     **dict.fromkeys(("clang", "llvm", "llc", "opt", "lldb"), _LLVM),
     **dict.fromkeys(("nvcc", "ptxas"), _NVIDIA),
@@ -32,7 +33,8 @@ _FORKS = (
     ("lldb", "swift", _SWIFT),
     ("clang", "Apple clang", Upstream("Apple", "https://feedbackassistant.apple.com")),
     ("clang", "android-ndk/ndk", Upstream("Android NDK", "https://github.com/android/ndk/issues")),
-    ("rustc", "rust-clippy/issues", Upstream("Clippy", "https://github.com/rust-lang/rust-clippy/issues")),
+    ("rustc", "rust-clippy/issues", _CLIPPY),
+    ("rustc", "clippy_lints", _CLIPPY),
 )
 
 
