@@ -280,3 +280,11 @@ def test_time_is_linear(piece):
     for head in ("Stack dump:\n1. ", "LLVM ERROR: "):
         read_all(head + piece * (100_000 // len(piece)))
     assert time.process_time() - started < 4
+
+
+@pytest.mark.parametrize(
+    "symbol", ["_Z", "_ZN3ab", "_ZN36_$LT$a..B$u20$as$u20$a..c..Trait$GT$4fold17h0123456789abcdefE"]
+)
+def test_any_symbol_is_a_clue(symbol):
+    log = f"Stack dump:\n1.\tRunning pass 'Legalizer' on function '@\"{symbol}\"'\n #0 0x1000 {symbol}\n"
+    assert symbol in read_clues(log).names and read_failure(log).pass_ == "Legalizer"

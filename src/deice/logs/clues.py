@@ -19,7 +19,7 @@ _AT = r":(\d{1,9}):(\d{1,9})"
 _PLACES = re.compile(rf"^(?:\d+\.\s+| *--> )?([^\s:#][^:]*){_AT}(?:: | <|$)|\bat \[?([^\s:][^:\[]{{,400}}){_AT}")
 _NAMES = re.compile(
     r"(?:on function|coroutine|[Ff]unction:|^in function|pass \".{,400}\" on(?: function)?+(?! module"
-    r"| loop)) +['\"(]?@?([\w$.]+)"
+    r"| loop)) +['\"(]?@?\"?([\w$.]+)"
     r"|(?:^ ?for(?: \w+ for)?|While [\w -]+?) '([^']+)'|^#\d+ \[\w+\] [^`]*`([^`]+)`"
     r"|: In (?:[a-z]+ )+(?:‘([^’]+)’|'([^']+)')|(?:function (?:body|definition)|for declaration) '([^']+)'"
 )
@@ -28,7 +28,8 @@ _NAMES = re.compile(
 def _source_names(name: str, is_symbol: bool) -> list[str]:
     """A symbol is given as it is too, since that is its name in IR."""
     if is_symbol:
-        return [last_name(demangle(name.split(".")[0])), name.rstrip(".")]
+        symbol = name.rstrip(".")  # A dot starts a clone's suffix, but in Rust's symbols it is part of a path.
+        return [last_name(demangle(symbol if "$" in symbol else symbol.split(".")[0])), symbol]
     return [last_name(re.sub(r"::\{\w+#\d+\}", "", name))]
 
 

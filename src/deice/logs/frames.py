@@ -52,7 +52,10 @@ def demangle(name: str) -> str:
     """A mangled C++ or Rust name in its source form; any other name as it is."""
     if not name.startswith(("_Z", "__Z", "_R", "?")) or not name.isascii() or not name.isprintable():
         return name
-    return pycxxfilt.demangle(name[1:] if name.startswith("__") else name) or name
+    try:
+        return pycxxfilt.demangle(name[1:] if name.startswith("__") else name) or name
+    except ValueError:  # Cut short, or only like a mangled name.
+        return name
 
 
 def bare_name(text: str) -> str:

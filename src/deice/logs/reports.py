@@ -172,7 +172,8 @@ def _continues(report: Report, new: Sighting) -> bool:
         return False
     if cause is None:
         return last.phrase.role in (Role.OPENING, Role.EXCUSE) or last.phrase.kind == "ice"
-    return "*** [" not in report.log[last.end : new.start] and _follows_from(cause, new, distance)
+    has_ended = new.phrase.toolchain == "nvcc" and _HAS_ENDED.search(report.log, last.end, new.start)
+    return not has_ended and _follows_from(cause, new, distance)
 
 
 def _follows_from(cause: Sighting, new: Sighting, distance: int) -> bool:
