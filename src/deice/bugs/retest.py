@@ -1,8 +1,9 @@
 """Test known bugs again, and work out what has become of each."""
 
+import asyncio
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -14,7 +15,7 @@ from deice.journey.blame.compilers import compiler_named, lacks_assertions, with
 from deice.journey.blame.conclusion import age
 from deice.journey.blame.lab import mark_of
 from deice.journey.checks import one_run
-from deice.journey.common import complete, time_limit
+from deice.journey.common import complete, jobs_of, time_limit
 from deice.journey.verify import with_verifiers
 from deice.model import BadInput, Case, Compiler, NothingToDo, Options, Verdict
 from deice.oracles.odds import runs_for, share
@@ -55,7 +56,7 @@ def retest_bugs(
 
 
 async def _retest(db: Path | str | None, name: str | None, runs: int | None, options: Options) -> list[Retested]:
-    results, refusals = [], list[BadInput]()
+    results, refusals, finding = list[Retested](), list[BadInput](), asyncio.Lock()
     others: dict[str, Compiler | None] = {}
 
     async def other_for(case: Case) -> Compiler | None:
@@ -69,16 +70,21 @@ async def _retest(db: Path | str | None, name: str | None, runs: int | None, opt
                 refusals.append(error)
         return others.get(family)
 
+    async def work(database: Database, bugs: Iterator[Bug]) -> None:
+        for bug in bugs:
+            async with finding:
+                found = [(item, await other_for(item.reduced)) for item in database.reproducers(bug)]
+            if pairs := [(item, other) for item, other in found if other or not name]:
+                options.progress.step(f"Testing bug {bug.id}")
+                results.append(_record(database, bug.key, await _test(pairs, name, runs, options)))
+
     with Database.open(db) as database:
         async with time_limit(options):
-            for bug in database.bugs():
-                found = [(item, await other_for(item.reduced)) for item in database.reproducers(bug)]
-                if pairs := [(item, other) for item, other in found if other or not name]:
-                    options.progress.step(f"Testing bug {bug.id}")
-                    results.append(_record(database, bug.key, await _test(pairs, name, runs, options)))
+            bugs = iter(database.bugs())
+            await asyncio.gather(*(work(database, bugs) for _ in range(jobs_of(options))))
             if not results:
                 raise refusals[0] if refusals else NothingToDo("no bug has a reproducer to test")
-    return results
+    return sorted(results, key=lambda result: result.bug.id)
 
 
 async def _test(pairs: _Pairs, name: str | None, runs: int | None, options: Options) -> Test:
