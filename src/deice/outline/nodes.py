@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
+from deice.outline.edits import Span
 from deice.outline.source import Source
 
 Key = Hashable
@@ -32,6 +33,7 @@ class Node:
         self.parent: Node | None = None
         self.children: list[Node] = []
         self.uses: list[tuple[int, Key]] | None = None  # By offset, children aside. None until `Outline.open`.
+        self.keys: tuple[Key, ...] | None = None
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
@@ -64,9 +66,19 @@ class Outline:
             node.uses = self.find_uses(node)
         return node.uses
 
+    def keys_of(self, node: Node) -> tuple[Key, ...]:
+        """The names that a node uses, each once."""
+        if node.keys is None:
+            node.keys = tuple(dict.fromkeys(key for _, key in self.open(node)))
+        return node.keys
+
     def find_uses(self, node: Node) -> list[tuple[int, Key]]:
         """The offsets and names that a node uses outside its children, in order. It may also set `node.needs`."""
         return []
+
+    def locals_of(self, node: Node) -> Iterable[tuple[Key, Span]]:
+        """The variables that are declared within a node, in order, each with its declaration."""
+        return ()
 
     def must_be_defined(self, key: Key) -> bool:
         """Whether one definition of a used name has to stay though the needs of none are met."""
@@ -78,7 +90,7 @@ class Outline:
         users = defaultdict(list)
         for node in self.nodes:
             own = {key for holder in (node, *node.ancestors()) for key in holder.defines}
-            for key in dict.fromkeys(key for _, key in self.open(node)):
+            for key in self.keys_of(node):
                 if key not in own:
                     users[key].append(node)
         return users

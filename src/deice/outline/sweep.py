@@ -2,6 +2,9 @@
 
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable
+from functools import cached_property
+from itertools import chain, filterfalse
+from operator import attrgetter
 
 from deice.outline.edits import Patch, Patches, Span
 from deice.outline.nodes import Key, Node, Outline
@@ -48,15 +51,14 @@ class Sweep:
                 self._mark(node)
                 self._drain()
 
+    @cached_property
     def cuts(self) -> list[Patch]:
         """A patch for each dead node whose parent lives and that no patch replaces."""
-        live, covers = self.live, self._patches.covers
-        children = (child for node in live for child in node.children)
+        reached = chain(self._outline.top, chain.from_iterable(map(attrgetter("children"), self.live)))
         return [
             Patch(node.start, node.end, (node.stub,) if node.stub and node in self._stubbed else ())
-            for nodes in (self._outline.top, children)
-            for node in nodes
-            if node not in live and not covers(node.start, node.end)
+            for node in filterfalse(self.live.__contains__, reached)
+            if not self._patches.covers(node.start, node.end)
         ]
 
     def _outermost(self, nodes: list[Node]) -> Iterable[Node]:
@@ -72,17 +74,19 @@ class Sweep:
 
     def _consider(self, node: Node) -> None:
         """Mark a node that something asks for, if it can live."""
-        parent = node.parent
-        if node in self.live or (parent and not parent.wrapper and parent not in self.live):
+        parent, live = node.parent, self.live
+        if node in live or (parent and not parent.wrapper and parent not in live):
             return
         is_stubbed = node in self._stubbed and node.spared_by not in self._wanted
-        if is_stubbed or self._patches.covers(node.start, node.end):
+        if is_stubbed or (self._patches.all and self._patches.covers(node.start, node.end)):
             self.blocked[node] = None
             self._waiting[node.spared_by].append(node)
             return
-        self.blocked.pop(node, None)
+        if node in self.blocked:
+            del self.blocked[node]
         if not (node.attached or node in self._kept):
-            self._outline.open(node)
+            if node.uses is None:
+                self._outline.open(node)
             for key in node.needs:
                 if key not in self._wanted:
                     self._waiting[key].append(node)
@@ -97,24 +101,26 @@ class Sweep:
             node = node.parent
 
     def _drain(self) -> None:
-        wanted, covers = self._wanted, self._patches.covers
+        outline, wanted, patches = self._outline, self._wanted, self._patches
         while self._queue:
             node = self._queue.popleft()
             self._distance = self.live[node] + 1
-            uses = self._outline.open(node)
-            if self._patches.touching(node.start, node.end):
-                self._want([key for offset, key in uses if key not in wanted and not covers(offset, offset + 1)])
-            else:
-                self._want([key for _, key in uses if key not in wanted])
-            self._want(self._copied.get(node, ()))
+            if patches.all and patches.touching(node.start, node.end):
+                self._want(key for offset, key in outline.open(node) if not patches.covers(offset, offset + 1))
+            elif not wanted.issuperset(keys := outline.keys_of(node)):
+                self._want(keys)
+            if node in self._copied:
+                self._want(self._copied[node])
             if not node.wrapper:
                 for child in node.children:
                     if child.attached or child in self._kept or not wanted.isdisjoint(child.defines):
                         self._consider(child)
 
     def _want(self, keys: Iterable[Key]) -> None:
-        for key in keys:
-            if key not in self._wanted:
-                self._wanted.add(key)
-                for node in (*self._outline.definers.get(key, ()), *self._waiting.pop(key, ())):
-                    self._consider(node)
+        wanted, definers = self._wanted, self._outline.definers
+        for key in filterfalse(wanted.__contains__, keys):
+            wanted.add(key)
+            for node in definers.get(key, ()):
+                self._consider(node)
+            for node in self._waiting.pop(key, ()):
+                self._consider(node)

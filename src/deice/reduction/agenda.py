@@ -1,6 +1,7 @@
 """Which edits to test next: the batch that is expected to free the most bytes, and never a known failure."""
 
 import contextlib
+import math
 from bisect import insort
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
@@ -80,7 +81,7 @@ class Agenda:
                     key = self._key(source, edit)
                     if key not in self.entries:
                         host = outline.node_at(*edit.patches[0][:2])
-                        self.entries[key] = Entry(edit, source, key, weights.gain(edit, host), host)
+                        self.entries[key] = Entry(edit, source, key, weights.gain(edit), host)
         self.offer(self.entries)
 
     def _choose_focus(self, weights: Weights) -> bool:
@@ -143,7 +144,8 @@ class Agenda:
             if queue:
                 odds = self._memory.odds_of(queue[-1])
                 batch, gain = self._batch(queue, state, odds.harmless if with_errors else odds.winning)
-                if (score := gain * odds.winning) > best_score:
+                likely_tests = 1 + math.log2(len(batch)) * with_errors
+                if (score := gain * odds.winning / likely_tests) > best_score:
                     best, best_score = batch, score
         if best:
             taken = {entry.key for entry in best}

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from deice.model import Clues
+from deice.model import Clues, Verdict
 from deice.outline import Edit, Language, Node, Outline, Patch
 from deice.outline.edits import Patches
 from deice.outline.source import Rendering
@@ -97,8 +97,12 @@ def _stubs_by_depth(outline: Outline, roots: Collection[Node], risky: bool) -> I
 
 async def bold_guess(trail: Trail, language: Language, outline: Outline) -> State | None:
     """Keep only what the crash names and no other body. Widen the guess until the failure shows."""
-    entries = {node for node in outline.nodes if node.entry}
+    if all(node.stub is None for node in outline.nodes):
+        return None
     first = await trail.test("bold guess", outline.source.files, True)
+    if first.verdict is Verdict.REJECTED:
+        return None
+    entries = {node for node in outline.nodes if node.entry}
     suspects, repairs = _suspects(outline, first.clues), Repairs()
     # A judge that gives a failure gives errors too, and those tell which risky stubs must go.
     boldness = [True] if first.failure else [True, False]

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Iterable
+from itertools import chain
 
 from deice.model import Files
 from deice.outline import Language, Node, Source
@@ -33,6 +34,8 @@ class Search:
         self._memory = Memory()
         self._pinned: set[Identity] = set()  # Nodes that must stay though no name says so.
         self._turn = asyncio.Condition()  # Held while the state changes.
+        self._late_wins: dict[EditKey, None] = {}  # Edits that won on a state that had been left meanwhile.
+        self._merger: asyncio.Task[None] | None = None  # The worker that tests those. Only it may change the state.
         self._tests_on_outline = 0
         self._growing_wins = 0
         self._state: State
@@ -64,19 +67,19 @@ class Search:
             await asyncio.wait(workers)
 
     async def _open(self) -> None:
-        for files in self._language.normal_forms(self._source.files):
-            if (await self._judge.confirm(files)).same:
-                self._source = Source(files)
+        """Start from the first normal form that still fails, or better, from a bold guess about it."""
+        original = self._source
+        for source in chain(map(Source, self._language.normal_forms(original.files)), [original]):
+            state = await bold_guess(self._trail, self._language, self._language.outline(source))
+            if state:
+                self._trail.accept("bold guess", state, len(source.text))
+                if await self._trail.confirm():
+                    self._pin(state, state.kept)
+                    source = state.rendering.as_source()
+                    break
+            if source is original or (await self._judge.confirm(source.files)).same:
                 break
-        source = self._source
-        outline = self._language.outline(source)
-        if any(node.stub is not None for node in outline.nodes) and (
-            state := await bold_guess(self._trail, self._language, outline)
-        ):
-            self._trail.accept("bold guess", state, len(source.text))
-            self._pin(state, state.kept)
-            if await self._trail.confirm():
-                source = state.rendering.as_source()
+        self._source, state = source, None
         await self._outline_afresh(source)
 
     def _pin(self, state: State, nodes: Iterable[Node]) -> None:
@@ -106,30 +109,39 @@ class Search:
         self._state, self._agenda = state, Agenda(state, self._memory)
         self._tests_on_outline = 0
 
-    async def _confirm(self) -> bool:
-        if await self._trail.confirm():
-            return True
-        confirmed = self._trail.confirmed
+    async def _rewind(self) -> None:
+        confirmed = self._trail.rewind()
         await self._outline_afresh(confirmed.as_source() if confirmed else self._source)
-        return False
 
     async def _work(self) -> None:
         memory = self._memory
         while True:
             async with self._turn:
-                while not (batch := self._agenda.take(self._state, self._is_bulk)):
+                while not (keys := self._take()):
                     if not await self._find_more_edits():
                         if not memory.busy:
                             self._turn.notify_all()
                             return
                         await self._turn.wait()
-                keys = [entry.key for entry in batch]
                 memory.busy.update(keys)
             await self._resolve(keys)
+            is_sound = not self._trail.is_due or await self._trail.confirm()
             async with self._turn:
-                memory.busy.difference_update(keys)
-                self._agenda.offer(keys)
+                if not is_sound:
+                    await self._rewind()
+                if self._merger is asyncio.current_task():
+                    self._merger = None
+                done = [key for key in keys if key not in self._late_wins]
+                memory.busy.difference_update(done)
+                self._agenda.offer(done)
                 self._turn.notify_all()
+
+    def _take(self) -> list[EditKey]:
+        """Wins that came too late to be accepted are tested together, by one worker at a time."""
+        if self._late_wins and not self._merger:
+            keys, self._late_wins, self._merger = list(self._late_wins), {}, asyncio.current_task()
+            return keys
+        return [entry.key for entry in self._agenda.take(self._state, self._is_bulk)]
 
     @property
     def _is_bulk(self) -> bool:
@@ -151,7 +163,10 @@ class Search:
         elif not memory.last_resort:
             memory.last_resort = True
         else:
-            return not await self._confirm()
+            is_sound = await self._trail.confirm()
+            if not is_sound:
+                await self._rewind()
+            return not is_sound
         self._agenda = Agenda(self._state, memory)
         return True
 
@@ -203,15 +218,14 @@ class Search:
                 self._tests_on_outline += 1
                 trial = await self._trail.test(leader.kind, candidate.files, self._is_bulk)
                 if trial.same:
-                    if await self._accept(state, candidate, entries, restored):
-                        return [], len(entries) == count
-                    continue  # Another worker won first: test the two wins together.
+                    await self._accept(state, candidate, entries, restored)
+                    return [], len(entries) == count
                 if self._is_bulk and trial.diagnostics and repairs < MOST_REPAIRS:
                     edits = [entry.edit for entry in entries]
                     blamed, missing, *_ = find_culprits(state, candidate, edits, trial.diagnostics)
             repairs += 1
             if len(entries) == 1 and (blamed or not missing):
-                swept = leader.history != "unswept" and len(candidate.sweep.cuts()) > len(state.sweep.cuts())
+                swept = leader.history != "unswept" and len(candidate.sweep.cuts) > len(state.sweep.cuts)
                 self._miss(leader, Miss(state.size, self._memory.round, agenda.context(leader), bool(blamed), swept))
                 return ([] if blamed else keys), False
             if not blamed and not missing:
@@ -228,19 +242,17 @@ class Search:
             return candidate.order[0] <= state.order[0] + MOST_GROWTH_TOKENS and candidate.files != state.files
         return candidate.order < state.order
 
-    async def _accept(self, before: State, after: State, entries: list[Entry], restored: set[Node]) -> bool:
+    async def _accept(self, before: State, after: State, entries: list[Entry], restored: set[Node]) -> None:
         async with self._turn:
-            if self._state is not before:
-                return False
+            if self._state is not before or self._merger not in (None, asyncio.current_task()):
+                self._late_wins.update(dict.fromkeys(entry.key for entry in entries))
+                return
             self._state = after
             self._pin(after, [node for node in restored if node in after.sweep.live])
             self._memory.odds_of(entries[0]).add(won=len(entries))
             self._memory.won_in_round = True
             self._growing_wins += entries[0].source.may_grow and after.order >= before.order
             self._trail.accept(entries[0].kind, after, before.size, len(entries))
-            if self._trail.is_due and not await self._confirm():
-                return True
             is_stale = after.size < 0.6 * len(after.outline.text) or entries[0].history == "unswept"
             if is_stale or self._tests_on_outline * BYTES_OUTLINED_PER_TEST >= after.size:
                 await self._outline_afresh(after.rendering.as_source())
-            return True

@@ -34,7 +34,7 @@ class State:
         self.patches = Patches(patches)
         self.kept = kept
         self.sweep = Sweep(outline, self.patches, kept, stubbed)
-        self.all_patches = Patches([*self.patches.all, *self.sweep.cuts()])
+        self.all_patches = Patches([*self.patches.all, *self.sweep.cuts])
         self.rendering = Rendering(outline.source, self.all_patches.all, language.binary)
         self.size = self.rendering.size
 

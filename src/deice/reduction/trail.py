@@ -1,5 +1,6 @@
 """Test cheaply, confirm rarely: the one place that records the best files."""
 
+import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ class Trail:
         self._ledger = ledger
         self._language = language
         self.best = files
-        self.confirmed: Rendering | None = None
+        self._confirmed: Rendering | None = None
         self._best_order: tuple[int, int] | None = None
         self._unconfirmed: list[tuple[Rendering, Files]] = []
         self._due = 0.0
@@ -69,17 +70,17 @@ class Trail:
 
     @property
     def is_due(self) -> bool:
-        return time.monotonic() >= self._due
+        return bool(self._unconfirmed) and time.monotonic() >= self._due
 
     async def confirm(self) -> bool:
-        """Confirm the newest state and store it. Failing that, go back to the newest good one and return False."""
+        """Confirm the newest state and store it. Failing that, store the newest good one and return False."""
         states, self._unconfirmed = self._unconfirmed, []
-        started = time.monotonic()
+        started, self._due = time.monotonic(), math.inf
         good, bad, index = -1, len(states), len(states) - 1
         while bad - good > 1:
             if (await self._count("confirm", self._judge.confirm(states[index][1]))).same:
                 good = index
-                self.confirmed = states[good][0]
+                self._confirmed = states[good][0]
                 self.record(states[good][1])
             else:
                 bad = index
@@ -88,6 +89,11 @@ class Trail:
         if bad < len(states):
             self._careful = self._caution = self._caution * 2
         return bad == len(states)
+
+    def rewind(self) -> Rendering | None:
+        """Forget the states that were built on one that failed, and return the newest confirmed one."""
+        self._unconfirmed = []
+        return self._confirmed
 
     def record(self, files: Files) -> None:
         """Store confirmed files, unless an edit that may grow has left them larger than the best."""

@@ -9,7 +9,7 @@ from deice.languages.cpp.names import Scope, Symbol
 from deice.languages.cpp.statements import DEEPEST, Parts
 from deice.languages.cpp.tokens import Range, Tokens
 from deice.languages.cpp.uses import Resolver
-from deice.outline import Key, Node, Outline, Source
+from deice.outline import Key, Node, Outline, Source, Span
 
 SHORT_BODY = 6
 _BOILERPLATE = re.compile(r"#\s*pragma\s+(?:GCC|clang)\s+(?:diagnostic|visibility|system_header)")
@@ -34,6 +34,13 @@ class CppOutline(Outline):
     def find_uses(self, node: Node) -> list[tuple[int, Key]]:
         assert isinstance(node, Decl)
         return self.resolver.uses(node)
+
+    def locals_of(self, node: Node) -> Iterator[tuple[Key, Span]]:
+        assert isinstance(node, Decl)
+        for decl in self.parts(node).decls if node.kind == "body" else ():
+            is_loop_variable = self.words[decl.last] == ":"
+            last = self.tokens.find(decl.last, node.last, ")") if is_loop_variable else decl.last
+            yield decl.symbol, self.tokens.span(decl.first, last)
 
     def must_be_defined(self, key: Key) -> bool:
         return isinstance(key, Symbol)
