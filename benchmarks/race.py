@@ -48,7 +48,7 @@ def commands(facts: dict, name: str) -> dict[str, str]:
         "deice": "deice reduce --jobs 1 --stats {test} {file}",
         "deice-no-hints": "deice reduce --jobs 1 --stats --no-hints {test} {file}",
         "cvise": "cvise --n 1 --tidy {test} {file}" + ("" if suffix in C_FAMILY else " --not-c"),
-        "shrinkray": "shrinkray --parallelism 1 --ui basic --no-llm --no-restart {test} {file}",
+        "shrinkray": "shrinkray --parallelism 1 --ui basic --no-llm --no-restart --no-history {test} {file}",
     }
     if suffix == ".ll":
         version = re.findall(r"-\d+", facts["bad"][0])[0]

@@ -13,7 +13,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from deice.cli.progress import PlainProgress, printable, size_text
-from deice.model import Files
+from deice.model import Files, size_of
 
 BARS = "▁▂▃▄▅▆▇█"
 CHART_WIDTH = 40
@@ -48,7 +48,7 @@ class LiveProgress(PlainProgress):
 
     def shrunk(self, files: Files) -> None:
         self._files = files
-        self._history.append((self.elapsed, sum(map(len, files.values()))))
+        self._history.append((self.elapsed, size_of(files)))
 
     def _chart(self) -> str:
         """Size against time, on a logarithmic scale."""

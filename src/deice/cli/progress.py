@@ -5,7 +5,7 @@ import sys
 import time
 from typing import TextIO
 
-from deice.model import Files, Progress
+from deice.model import Files, Progress, size_of
 
 LARGE_BYTES = 100_000
 QUIET_SECONDS = 10
@@ -52,7 +52,7 @@ class PlainProgress(Progress):
         self._large_tests += size > LARGE_BYTES
 
     def shrunk(self, files: Files) -> None:
-        size, (last_size, last_time) = sum(map(len, files.values())), self._last_shown
+        size, (last_size, last_time) = size_of(files), self._last_shown
         if size < 0.7 * last_size or time.monotonic() - last_time > QUIET_SECONDS:
             self._last_shown = size, time.monotonic()
             self.say(f"[{self.elapsed:5.1f} s] {size_text(size)} after {self.tests:,} tests")

@@ -41,7 +41,7 @@ def _compiles_an_input(process: Process, files: Files, folder: Path) -> bool:
 
 
 async def hinted(hint: Case, runner: Oracle, script: Confirm) -> Test:
-    """A test that asks the compiler first while errors are wanted, and otherwise leaves all to the script."""
+    """A test that asks the compiler, which is quicker than the script and gives errors. Doubt is left to the script."""
     first = await runner(hint)
     if first.verdict is Verdict.UNTESTABLE or (first.failure and not first.failure.compiler_bug):
         return lambda files, with_errors: script(files)
@@ -49,11 +49,15 @@ async def hinted(hint: Case, runner: Oracle, script: Confirm) -> Test:
     compiler = without_new_errors(runner, first)
 
     async def test(files: Files, with_errors: bool) -> Trial:
-        if not with_errors:
+        if not (with_errors or first.same):
             return await script(files)
         if files == hint.files and first.same:
             return replace(first, seconds=0.0)
         trial = await compiler(crashes.with_files(files))
-        return await script(files) if trial.verdict is Verdict.PASS and not first.same else trial
+        if not first.same:
+            return await script(files) if trial.verdict is Verdict.PASS else trial
+        # A script may be content with a crash that differs a little, or that comes after an error.
+        is_doubtful = not trial.same and trial.failure and trial.failure.compiler_bug
+        return await script(files) if is_doubtful and not with_errors else trial
 
     return test

@@ -1,8 +1,10 @@
 """Shrink a stored case: its files first, then its flags."""
 
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from deice.journey.checks import one_run
@@ -14,7 +16,19 @@ from deice.journey.script import command_line, repro_script
 from deice.journey.self_check import self_checking, without_streams
 from deice.journey.shrink import shrink, tokens_in
 from deice.journey.validity import other_validator
-from deice.model import Case, Findings, NothingToDo, Options, Oracle, Reduced, Trial, Untestable, Verdict
+from deice.model import (
+    Case,
+    Files,
+    Findings,
+    NothingToDo,
+    Options,
+    Oracle,
+    Reduced,
+    Trial,
+    Untestable,
+    Verdict,
+    size_of,
+)
 from deice.oracles import cached, guarded
 from deice.oracles.compare import Comparer
 from deice.oracles.odds import share
@@ -44,6 +58,8 @@ class _Reduction:
         self.runner = cached(self.oracle)
         self.repetition = Repetition(self.oracle, self.case, options.progress)
         self.valid: bool | None = None
+        self.started = time.monotonic()
+        self.sizes = [(0.0, size_of(self.case.files))]
 
     async def run(self) -> None:
         progress, repetition = self.options.progress, self.repetition
@@ -160,4 +176,11 @@ class _Reduction:
             reduced=Reduced(tuple(f"reduced/{name}" for name in case.files), tokens_in(case.files), self.valid),
             flags=tuple(" ".join(argv[i] for i in group) for group in toolchain_of(case.compiler).flags(case)),
         )
-        self.folder.save(reduced=stored, findings=findings, extras=repro_script(stored))
+        self.folder.save(
+            reduced=stored, findings=findings, extras={**repro_script(stored), **self._progress_file(case)}
+        )
+
+    def _progress_file(self, case: Case) -> Files:
+        """Size over time, for the report's chart. A run that finds nothing left to do keeps the earlier chart."""
+        self.sizes.append((round(time.monotonic() - self.started, 2), size := size_of(case.files)))
+        return {"progress.json": msgspec.json.encode(self.sizes)} if size < self.sizes[0][1] else {}

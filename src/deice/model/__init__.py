@@ -1,6 +1,6 @@
 """The plain data that every other layer passes around."""
 
-from deice.model.case import Case, Check, Compiler, Files, Step
+from deice.model.case import Case, Check, Compiler, Files, Step, size_of
 from deice.model.errors import BadInput, DeiceError, NothingToDo, Untestable
 from deice.model.failure import Clues, Diagnostic, Failure, Kind, Place
 from deice.model.findings import Blame, Findings, Origin, Rate, Reduced, Variation, Versions
@@ -34,4 +34,5 @@ __all__ = [
     "Variation",
     "Verdict",
     "Versions",
+    "size_of",
 ]

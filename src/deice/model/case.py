@@ -14,6 +14,10 @@ Files = Mapping[str, bytes]
 PROGRAM = "deice-program"
 
 
+def size_of(files: Files) -> int:
+    return sum(map(len, files.values()))
+
+
 class Step(msgspec.Struct, frozen=True, omit_defaults=True):
     """One process, run in a folder that holds the case's files. `stdin` names one of those files.
 
@@ -25,6 +29,7 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True):
     stdin: str | None = None
     server: tuple[str, ...] = ()
     confined: bool = False  # It runs its input, as a REPL does, so it may write only in its folder.
+    until: str = ""  # Output that matches this says all that a cheap test needs, so the process is ended.
 
 
 class Check(msgspec.Struct, frozen=True, omit_defaults=True):

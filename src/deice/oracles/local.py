@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from deice.model import Case, Progress, Trial, Untestable, Verdict
+from deice.model import Case, Progress, Trial, Untestable, Verdict, size_of
 from deice.oracles.judge import judge
 from deice.oracles.runner import in_folder
 from deice.process import Finished, run
@@ -30,7 +30,7 @@ class LocalOracle:
         self._usual: dict[str, tuple[int, float]] = {}  # By program: the size and seconds of recent runs.
 
     async def __call__(self, case: Case) -> Trial:
-        size = sum(map(len, case.files.values()))
+        size = size_of(case.files)
         try:
             bare = LocalOracle(Progress(), memory=self.memory)  # It may be pickled for another machine.
             work = partial(bare.run_steps, case.with_files({}), timeout=self._timeout(case, size))
@@ -43,7 +43,7 @@ class LocalOracle:
 
     def observe(self, case: Case, trial: Trial) -> None:
         """Count a run, and learn from it how long a test usually takes."""
-        size = sum(map(len, case.files.values()))
+        size = size_of(case.files)
         self.progress.tested(size, trial.seconds)
         if trial.same:
             _, before = self._usual.get(case.steps[-1].argv[0], (0, 0.0))

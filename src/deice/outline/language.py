@@ -1,7 +1,7 @@
 """What a language gives the reducer, and the passes that suit every language."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +34,8 @@ class Pass:
     may_grow: bool = False
     odds_of_variants: Mapping[str, float] = field(default_factory=dict)
     named_by_errors: bool = False  # An error says which edit of a batch was wrong, so batches can be large.
+    # Variants that always leave valid code. A miss shows that the failure needs that text, so wider cuts can wait.
+    telling: Collection[str] = ()
 
     @property
     def name(self) -> str:

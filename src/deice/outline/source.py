@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 
-from deice.model import Files, Place
+from deice.model import Files, Place, size_of
 from deice.outline.edits import Patch, Span
 
 _WORD = frozenset(b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_$")
@@ -48,7 +48,7 @@ class Rendering:
             self._copy(position, end)
             files[name] = b"".join(self._parts[self._first_part[name] :])
         self.files: Files = files
-        self.size = sum(map(len, files.values()))
+        self.size = size_of(files)
 
     def _copy(self, start: int, end: int) -> None:
         self._append(self._source.text[start:end], start)

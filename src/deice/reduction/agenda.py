@@ -72,6 +72,7 @@ class Agenda:
         self._size = state.size
         self._queues: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self._contexts: dict[Node | None, int] = {}
+        self._needed: dict[EditKey, Span] = {}  # Text that the failure is known to need.
         self.entries: dict[EditKey, Entry] = {}
         weights = Weights(state)
         self.is_whole = self._choose_focus(weights)
@@ -129,17 +130,30 @@ class Agenda:
     def offer(self, keys: Iterable[EditKey]) -> None:
         """Queue those of the edits that are worth a test."""
         for key in keys:
-            entry = self.entries.get(key)
+            entry, miss = self.entries.get(key), self._memory.misses.get(key)
+            if entry and miss and miss.context is not None and entry.edit.variant in entry.source.telling:
+                self._needed[key] = Span(*entry.edit.patches[0][:2])
             if entry and key not in self._memory.busy and (history := self._history(entry)) is not None:
                 entry.history = history
                 insort(self._queues[entry.kind, history], entry, key=lambda entry: entry.gain)
+
+    def _is_open(self, entry: Entry, state: State) -> bool:
+        """Whether an edit still applies, and leaves some of each text that the failure needs."""
+        patches = entry.edit.patches
+        if not self._memory.last_resort:
+            copies = [piece for patch in patches for piece in patch.pieces if isinstance(piece, Span)]
+            for key, (start, end) in self._needed.items():
+                is_cut = key != entry.key and any(patch.start <= start and end <= patch.end for patch in patches)
+                if is_cut and not any(copy.start < end and start < copy.end for copy in copies):
+                    return False
+        return state.all_patches.admits(entry.edit)
 
     def take(self, state: State, with_errors: bool) -> list[Entry]:
         """Remove and return the best batch. `with_errors` says that a failed batch is likely to name its culprits."""
         best: list[Entry] = []
         best_score = 0.0
         for queue in self._queues.values():
-            while queue and not state.all_patches.admits(queue[-1].edit):
+            while queue and not self._is_open(queue[-1], state):
                 queue.pop()
             if queue:
                 odds = self._memory.odds_of(queue[-1])
@@ -153,8 +167,7 @@ class Agenda:
             queue[:] = [entry for entry in queue if entry.key not in taken]
         return best
 
-    @staticmethod
-    def _batch(queue: list[Entry], state: State, safe: float) -> tuple[list[Entry], float]:
+    def _batch(self, queue: list[Entry], state: State, safe: float) -> tuple[list[Entry], float]:
         """Add edits, the largest first, while each adds more than it puts at risk."""
         batch, gain = [queue[-1]], queue[-1].gain
         if safe > 0.5 and queue[-1].history != "unswept":
@@ -162,7 +175,7 @@ class Agenda:
             for entry in queue[-2::-1]:
                 if entry.gain * safe <= gain * (1 - safe):
                     break
-                if state.all_patches.admits(entry.edit) and claim(claimed, entry.edit):
+                if self._is_open(entry, state) and claim(claimed, entry.edit):
                     batch.append(entry)
                     gain += entry.gain
         return batch, gain * safe ** (len(batch) - 1)

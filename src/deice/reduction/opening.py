@@ -15,6 +15,7 @@ from deice.reduction.trail import Trail
 
 MOST_REPAIRS = 8
 CALL_DEPTHS = (0, 1, 2, 4, 8)
+SEEKING = "find what the sweep missed"
 
 
 @dataclass
@@ -125,22 +126,27 @@ async def keep_what_is_needed(trail: Trail, swept: State) -> State:
     dead = [node for node in dead if not (node.wrapper and node.children)]
     needed: set[Node] = set()
 
-    def keeping(count: int) -> State:
-        return swept.patched(keep=[*needed, *dead[:count]])
-
-    async def shows(state: State) -> bool:
-        return (await trail.test("find what the sweep missed", state.files, True)).same
+    async def last_needed(nodes: list[Node], others: list[Node], probe: int) -> int:
+        """The index of the node without which the nodes before it do not show the failure. It gallops from `probe`."""
+        low, high = 0, len(nodes)
+        while high - low > 1:
+            middle = min(low + probe, (low + high) // 2)
+            files = swept.patched(keep=[*needed, *others, *nodes[:middle]]).files
+            low, high = (low, middle) if (await trail.test(SEEKING, files, True)).same else (middle, high)
+            probe *= 8
+        return high - 1
 
     while dead:
-        low, high, probe = 0, len(dead), 1
-        while high - low > 1:  # Gallop from the end of the text, where the user's own code is.
-            middle = min(low + probe, (low + high) // 2)
-            low, high = (low, middle) if await shows(keeping(middle)) else (middle, high)
-            probe *= 8
-        culprit = dead[high - 1]
-        needed |= {node for node in (culprit, *culprit.ancestors()) if node is culprit or not node.wrapper}
-        state = keeping(0)
-        if mended := await repaired(trail, "find what the sweep missed", state.language, outline, state.kept):
+        index = await last_needed(dead, [], probe=1)
+        found, dead = dead[index], dead[:index]
+        # The node may matter only for something that it uses.
+        without, with_it = (swept.patched(keep=[*needed, *dead, *more]).sweep.live for more in ([], [found]))
+        used = [node for node in with_it if node not in without and not node.wrapper and node is not found]
+        used = [*sorted(used, key=lambda node: node.end), found]
+        index = await last_needed(used, dead, probe=len(used))
+        needed |= {used[index], *(node for node in used[index].ancestors() if not node.wrapper)}
+        state = swept.patched(keep=needed)
+        if mended := await repaired(trail, SEEKING, state.language, outline, state.kept):
             return mended
-        dead = [node for node in dead[: high - 1] if node not in state.sweep.live]
+        dead = [node for node in (*dead, *used[:index]) if node not in state.sweep.live]
     return swept.patched(keep=outline.nodes)

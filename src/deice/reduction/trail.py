@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from deice.model import Files, Trial, Untestable, Verdict
+from deice.model import Files, Trial, Untestable, Verdict, size_of
 from deice.outline import Language
 from deice.outline.source import Rendering
 from deice.reduction.ledger import Ledger
@@ -97,7 +97,7 @@ class Trail:
 
     def record(self, files: Files) -> None:
         """Store confirmed files, unless an edit that may grow has left them larger than the best."""
-        order = sum(map(self._language.tokens, files.values())), sum(map(len, files.values()))
+        order = sum(map(self._language.tokens, files.values())), size_of(files)
         if self._best_order is None or order[0] <= self._best_order[0]:
             self.best, self._best_order = files, order
             self._judge.store(files)

@@ -20,6 +20,8 @@ _QUIET = {
 # Old C allows these, but newer compilers do not, and a reproducer is tried on many.
 _STRICT_C = ("-Werror=implicit-int", "-Werror=implicit-function-declaration", "-Werror=int-conversion")
 _NO_SYMBOLS = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
+# GCC takes longer over its backtrace than over a small file. Only a signal needs one to tell it from another.
+_ICE_LINE = r"internal compiler error: .*, at \S+:\d+\n"
 _ERROR_LIMITS = re.compile(r"-Wfatal-errors|-fmax-errors|-ferror-limit")
 _DEBUG_AND_WARNINGS = re.compile(r"-g(?!cc)|-W(?!no-)|-w$")
 _VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "MACOSX_DEPLOYMENT_TARGET")
@@ -46,7 +48,7 @@ def _cheapen(case: Case) -> Iterator[Case]:
     warnings = [_STRICT_C, ("-w",)] if _is_c(case) else [("-w",)]
     argvs = [_in_mode(step.argv, (*mode, *flags), _DEBUG_AND_WARNINGS) for flags in warnings for mode in modes]
     for argv in [*argvs, _in_mode(step.argv, TO_ASSEMBLY)]:
-        yield case.with_last_step(Step((*argv, *quiet), step.env | _NO_SYMBOLS))
+        yield case.with_last_step(Step((*argv, *quiet), step.env | _NO_SYMBOLS, until=_ICE_LINE))
 
 
 def _front_end(case: Case) -> Case:
@@ -69,7 +71,7 @@ def _flags(case: Case) -> list[list[int]]:
 def _hint(name: str, call: Call) -> Step:
     argv = [call.argv[0], *arguments.expand_response_files(call.argv[1:], call.cwd)]
     mode = SYNTAX_ONLY if "-fsyntax-only" in argv else TO_ASSEMBLY
-    return Step((*_in_mode(argv, mode), *_quiet(name)), call.env | _NO_SYMBOLS)
+    return Step((*_in_mode(argv, mode), *_quiet(name)), call.env | _NO_SYMBOLS, until=_ICE_LINE)
 
 
 def _programs(names: str) -> re.Pattern[str]:

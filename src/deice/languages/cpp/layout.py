@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from deice.languages.cpp import words as w
-from deice.languages.cpp.statements import starts_operand
-from deice.languages.cpp.tokens import COMMENT, LINE_MARKER, NUMBER, STRING, Tokens, is_word
+from deice.languages.cpp.declarations import is_name
+from deice.languages.cpp.tokens import COMMENT, LINE_MARKER, NUMBER, STRING, Tokens
 from deice.model import Files
 from deice.outline import Edit, Outline, Patch, Source
 
 _TRIVIA = re.compile(rf"{STRING}|\w{{2,}}+(?<!u8)(?<!R)|{NUMBER}|(?P<trivia>{COMMENT}|^{LINE_MARKER})".encode(), re.M)
 _HAS_TRIVIA = re.compile(rb"^# \d|^[^\"\n]*/[/*]|\t|\r", re.M)
 _TIGHT_AFTER = frozenset(["(", "[", "::", ".", "~", "!"])
-_TIGHT_BEFORE = frozenset([")", "]", ",", ";", ".", "...", "["])
-_SPACED_BEFORE_PAREN = frozenset(["if", "for", "while", "switch", "catch", "requires", *w.PREFIX_WORDS]) - {"sizeof"}
+_TIGHT_BEFORE = frozenset([")", "]", ",", ";"])
+_GOES_ON_AFTER_BLOCK = frozenset([";", ",", ")", "(", "}", "else", "catch", ".", ">"])
 
 
 def normal_forms(files: Files) -> Iterator[Files]:
@@ -41,38 +40,33 @@ def drop_comment(outline: Outline) -> Iterator[Edit]:
             )
 
 
-def _is_spaced(words: list[str], index: int, angles: set[int]) -> bool:
-    before, word = words[index - 1], words[index]
-    is_operand = not starts_operand(words, index) or (before == ">" and index - 1 in angles)
-    if before == "operator" or (words[index - 2] == "operator" and not is_word(word)):
-        return is_word(word)
-    if before == ">" and index - 1 not in angles and word in (">", "="):
-        return False
-    if index in angles:
-        return before == "template" and word == "<"
-    if (
-        (word in _TIGHT_BEFORE and (word != "[" or is_operand))
-        or before in _TIGHT_AFTER
-        or (before == "<" and index - 1 in angles)
-    ):
-        return False
-    if word == "(":
-        return before in _SPACED_BEFORE_PAREN or not (is_operand or before in ("*", "&", "sizeof"))
-    if word == "->" or before == "->":
-        return words[index - 1 - (before == "->")] in ("const", "noexcept")
-    if word in ("::", "++", "--") or word == "}":
-        return (not is_operand and before not in ("{",)) or before in w.KEYWORDS if word != "}" else False
-    if before in ("*", "&", "&&", "-", "+", "++", "--"):
-        return (before[0] == word[0] and before[0] != "*") or not (
-            starts_operand(words, index - 1) or _follows_type(words, index - 1, angles)
-        )
-    return before != "{"
+def _had_space(tokens: Tokens, index: int) -> bool:
+    return tokens.offsets[index + 1] - tokens.offsets[index] > len(tokens.words[index])
 
 
-def _follows_type(words: list[str], index: int, angles: set[int]) -> bool:
-    before = words[index - 1]
-    starts_line = words[index - 2] in (";", "{", "}", "const", "") and is_word(before)
-    return words[index] in ("*", "&", "&&") and (before in w.KEYWORDS or index - 1 in angles or starts_line)
+def _is_spaced(tokens: Tokens, index: int) -> bool:
+    """The author's spacing, mended where edits have joined tokens that were apart."""
+    before, word = tokens.words[index - 1 : index + 1]
+    opens_arguments = before == "<" and word != "::" and not _had_space(tokens, index - 1)
+    if before in _TIGHT_AFTER or word in _TIGHT_BEFORE or opens_arguments or before + word in ("{}", "<>"):
+        return False
+    return before in (",", ";") or _had_space(tokens, index) or _opens_block(tokens, index)
+
+
+def _opens_block(tokens: Tokens, index: int) -> bool:
+    """Whether this is a brace around statements or members, which get lines of their own."""
+    words, closer = tokens.words, tokens.closer(index)
+    if words[index] != "{":
+        return False
+    holds_bodies = words[closer - 1] == "}" and words[index - 1] not in ("=", ",", "{", "(")
+    return ";" in words[index:closer] or (holds_bodies and words[closer + 1] not in (")", ","))
+
+
+def _ends_line(words: list[str], index: int) -> bool:
+    if words[index] != "}":
+        return words[index] == ";"
+    has_declarator = is_name(words[index + 1]) and words[index + 2] in (";", ",", "[", "=")
+    return words[index + 1] not in _GOES_ON_AFTER_BLOCK and not has_declarator
 
 
 def layout(data: bytes) -> bytes:
@@ -80,41 +74,23 @@ def layout(data: bytes) -> bytes:
     if any(match["trivia"] for match in _TRIVIA.finditer(data)):
         return data  # The failure needs these comments, and so probably this layout.
     tokens = Tokens(Source({"": data}))
-    words, (_, count) = tokens.words, tokens.files[0]
-    tokens.templates.update(
-        words[index - 1] for index in range(count) if words[index] == "<" and _is_tight(tokens, data, index)
-    )
-    angles = {
-        end
-        for index in range(count)
-        if words[index] == "<" and tokens.closer(index) > index
-        for end in (index, tokens.closer(index))
-    }
-    lines, line, blocks, parens = [], "", list[int](), [0]
-    for index, word in enumerate(words[:count]):
-        if blocks and index == blocks[-1]:
-            lines += [line] if line else []
-            line = ""
-            blocks.pop()
-            parens.pop()
+    words, lines = tokens.words, [""]
+    closers: list[int] = []  # Of the blocks that are open.
+    parens = [0]  # How many are open within each of those.
+    for index in range(*tokens.files[0]):
+        word = words[index]
+        if index in closers[-1:]:
+            lines.append("")
+            del closers[-1], parens[-1]
         if word.startswith("#"):
-            lines += [*([line] if line else []), word.rstrip()]
-            line = ""
+            lines += [word.rstrip(), ""]
             continue
-        line += (" " * _is_spaced(words, index, angles) if line else "  " * len(blocks)) + word
+        lines[-1] += (" " * _is_spaced(tokens, index) if lines[-1] else "  " * len(closers)) + word
         parens[-1] += (word == "(") - (word == ")")
-        opens_block = (word == "{" and ";" in words[index : tokens.closer(index)]) or (
-            word == "{" and words[tokens.closer(index) - 1] == "}" and words[index - 1] not in ("=", ",", "{", "(")
-        )
-        if opens_block:
-            blocks.append(tokens.closer(index))
+        if _opens_block(tokens, index):
+            closers.append(tokens.closer(index))
             parens.append(0)
-        ends_block = word == "}" and words[index + 1] not in (";", ",", ")", "(", "}", "else", "catch", ".", ">")
-        if opens_block or (not parens[-1] and (word == ";" or ends_block)):
-            lines.append(line)
-            line = ""
-    return "".join(f"{text}\n" for text in [*lines, line] if text).encode("latin-1")
-
-
-def _is_tight(tokens: Tokens, data: bytes, index: int) -> bool:
-    return data[tokens.offsets[index] : tokens.offsets[index] + 1] == b"<" and is_word(tokens.words[index - 1])
+            lines.append("")
+        elif not parens[-1] and _ends_line(words, index):
+            lines.append("")
+    return "".join(f"{line}\n" for line in lines if line).encode("latin-1")
