@@ -33,7 +33,7 @@ class Node:
         self.parent: Node | None = None
         self.children: list[Node] = []
         self.uses: list[tuple[int, Key]] | None = None  # By offset, children aside. None until `Outline.open`.
-        self.keys: tuple[Key, ...] | None = None
+        self.distinct_uses: tuple[Key, ...] | None = None
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
@@ -66,11 +66,11 @@ class Outline:
             node.uses = self.find_uses(node)
         return node.uses
 
-    def keys_of(self, node: Node) -> tuple[Key, ...]:
+    def distinct_uses(self, node: Node) -> tuple[Key, ...]:
         """The names that a node uses, each once."""
-        if node.keys is None:
-            node.keys = tuple(dict.fromkeys(key for _, key in self.open(node)))
-        return node.keys
+        if node.distinct_uses is None:
+            node.distinct_uses = tuple(dict.fromkeys(key for _, key in self.open(node)))
+        return node.distinct_uses
 
     def find_uses(self, node: Node) -> list[tuple[int, Key]]:
         """The offsets and names that a node uses outside its children, in order. It may also set `node.needs`."""
@@ -90,7 +90,7 @@ class Outline:
         users = defaultdict(list)
         for node in self.nodes:
             own = {key for holder in (node, *node.ancestors()) for key in holder.defines}
-            for key in self.keys_of(node):
+            for key in self.distinct_uses(node):
                 if key not in own:
                     users[key].append(node)
         return users

@@ -107,7 +107,7 @@ class Sweep:
             self._distance = self.live[node] + 1
             if patches.all and patches.touching(node.start, node.end):
                 self._want(key for offset, key in outline.open(node) if not patches.covers(offset, offset + 1))
-            elif not wanted.issuperset(keys := outline.keys_of(node)):
+            elif not wanted.issuperset(keys := outline.distinct_uses(node)):
                 self._want(keys)
             if node in self._copied:
                 self._want(self._copied[node])
