@@ -7,6 +7,7 @@ from deice.bugs.sync import Action, sync_bugs
 from deice.journey.blame import Commits, blame
 from deice.journey.blame.compilers import clear_toolchains, install_toolchain, list_toolchains
 from deice.journey.capture import NotABug, Watching, capture, capture_from
+from deice.journey.cluster import on_cluster
 from deice.journey.demo import demo
 from deice.journey.drop_in import ScriptOptions, reduce_files
 from deice.journey.explain import Explanation, explain, group_by_bug
@@ -53,6 +54,7 @@ __all__ = [
     "list_bugs",
     "list_toolchains",
     "lower",
+    "on_cluster",
     "reduce",
     "reduce_files",
     "replay",

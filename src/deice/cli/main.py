@@ -3,17 +3,27 @@
 import argparse
 import gc
 import importlib
+import io
+import os
 import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from deice.cli import commands
 from deice.version import __version__
 
-INTERRUPTED = 130
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+
+
+class _PrintCompletion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, namespace: Any, shell: Any, option: str | None = None) -> None:
+        import shtab
+
+        print(shtab.complete(parser, shell))
+        parser.exit()
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -23,6 +33,9 @@ def _parser() -> argparse.ArgumentParser:
         epilog="example: deice run -- g++ -O2 -c mesh.cpp",
     )
     parser.add_argument("--version", action="version", version=f"deice {__version__}")
+    parser.add_argument(
+        "--completion", action=_PrintCompletion, choices=["bash", "zsh", "fish"], help="print a shell's completions"
+    )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     names = (module.name for module in pkgutil.iter_modules(commands.__path__))
     for module in sorted(
@@ -38,8 +51,7 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+def _parse(words: list[str]) -> argparse.Namespace:
     split = words.index("--") if "--" in words else len(words)
     parser = _parser()
     arguments, extra = parser.parse_known_args(words[:split])
@@ -49,20 +61,48 @@ def main(argv: Sequence[str] | None = None) -> int:
     if extra:
         arguments.paths += extra
     arguments.command = words[split + 1 :]
+    return arguments
 
+
+def _run(arguments: argparse.Namespace) -> int:
     from deice.model import DeiceError
 
     gc.set_threshold(200_000)  # Outlines are many small objects that die together.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, _interrupt)
     try:
         return int(arguments.handler(arguments))
     except DeiceError as error:
-        print(f"deice: {error}", file=sys.stderr)
-        return error.status
+        return _fail(str(error), error.status)
+    except MemoryError:
+        return _fail("there is not enough memory for this input; the best result so far is kept", BAD_INPUT)
+
+
+def _fail(message: str, status: int) -> int:
+    from deice.cli.progress import printable
+
+    print(f"deice: {printable(message)}", file=sys.stderr)
+    return status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if os.name != "posix":
+        return _fail("Windows is not supported; run deice in WSL", BAD_INPUT)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not be text.
+    try:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                signal.signal(number, _interrupt)
+        try:
+            return _run(_parse(list(sys.argv[1:] if argv is None else argv)))
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would try to flush it again.
+        if isinstance(error, BrokenPipeError):
+            return CLOSED_PIPE
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), BAD_INPUT)
     except KeyboardInterrupt:
-        print("deice: interrupted; the best result so far is kept", file=sys.stderr)
-        return INTERRUPTED
+        return _fail("interrupted; the best result so far is kept", INTERRUPTED)
 
 
 def reduce_main() -> int:

@@ -1,25 +1,45 @@
 """A script that cleans up after deice, even after `kill -9`.
 
-It waits for its standard input to close, which happens when deice ends in any way. Then it kills
-every process that carries the run's mark in its environment, and removes the scratch folder.
+deice writes `PID` to its standard input when a session starts, and `-PID` when that has been killed. The input closes
+when deice ends in any way. Then this kills the sessions that are left, and every process that carries the run's mark in
+its environment, as a daemon does that has left its session. Last, it removes the scratch folder.
 """
 
 import contextlib
+import os
 import shutil
 import sys
+from pathlib import Path
 
 import psutil
 
 MARK = "DEICE_SCRATCH"
 
 
-def kill_marked(root: str) -> bool:
-    """Kill the marked processes and their descendants. Say whether there were any."""
+def remove_tree(folder: Path) -> None:
+    """Remove a folder, even if a test took away its own rights to parts of it."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        _open_up(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _open_up(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        if path.is_dir() and not path.is_symlink():
+            path.chmod(0o700)
+            for member in path.iterdir():
+                _open_up(member)
+
+
+def _kill_leftovers(root: str, sessions: set[int]) -> bool:
+    """Say whether there were any."""
     found = False
-    for process in psutil.process_iter(["environ"]):
-        if (process.info["environ"] or {}).get(MARK) == root:
-            found = True
-            with contextlib.suppress(psutil.Error):
+    for process in psutil.process_iter(["environ", "status"]):
+        with contextlib.suppress(psutil.Error, OSError):
+            is_ours = (process.info["environ"] or {}).get(MARK) == root or os.getsid(process.pid) in sessions
+            if is_ours and process.info["status"] != psutil.STATUS_ZOMBIE:
+                found = True
                 for member in [process, *process.children(recursive=True)]:
                     with contextlib.suppress(psutil.Error):
                         member.kill()
@@ -27,11 +47,13 @@ def kill_marked(root: str) -> bool:
 
 
 def main(root: str) -> None:
-    sys.stdin.read()
+    sessions: set[int] = set()
+    for leader in map(int, sys.stdin):
+        (sessions.add if leader > 0 else sessions.discard)(abs(leader))
     for _ in range(100):  # A process may fork while it is being killed.
-        if not kill_marked(root):
+        if not _kill_leftovers(root, sessions):
             break
-    shutil.rmtree(root, ignore_errors=True)
+    remove_tree(Path(root))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,13 +15,16 @@ from pathlib import Path
 
 import psutil
 
-from deice.model import Untestable
+from deice.model import BadInput, Untestable
 from deice.process.confine import confinement
 from deice.process.guardian import MARK
-from deice.process.scratch import scratch_root
+from deice.process.scratch import guard_session, scratch_root
 from deice.process.session import Limit, Limits, kill_session, watch
 
 KEPT_OUTPUT = 1 << 20  # Bytes kept from each end of a stream.
+# Linux hands a core to a collector, such as systemd-coredump, at any limit but 1. No file is written at 1 either.
+NO_CORE = 1 if sys.platform == "linux" else 0
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @dataclass(frozen=True)
@@ -44,8 +48,15 @@ def usable_cores() -> int:
 
 @functools.cache
 def default_memory_cap() -> int:
-    """A core's share of the machine, and enough for a large compile."""
+    """A core's share of the machine, and enough for a large compile, unless `DEICE_MEMORY_MB` says otherwise."""
+    if wanted := os.environ.get("DEICE_MEMORY_MB"):
+        if not wanted.isdecimal() or not int(wanted):
+            raise BadInput(f"DEICE_MEMORY_MB is {wanted!r}, not a whole number of 1 or more")
+        return int(wanted) << 20
     total = psutil.virtual_memory().total
+    for name in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):
+            total = min(total, int(Path(name).read_text()))
     return min(max(total // (usable_cores() + 1), 4 << 30), total * 3 // 4)
 
 
@@ -99,7 +110,8 @@ async def run(
 
     `patience` is explained at `Limits`. A `confined` process can write only below `cwd`, and has no network.
     """
-    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    hard_limit = resource.getrlimit(resource.RLIMIT_CORE)[1]
+    resource.setrlimit(resource.RLIMIT_CORE, (NO_CORE if hard_limit else 0, hard_limit))
     listener = _Listener(echo, stops_a_flood=confined)
     started = time.monotonic()
     try:
@@ -121,10 +133,12 @@ async def run(
     except subprocess.SubprocessError as error:
         raise Untestable(f"this machine does not let deice confine {argv[0]}") from error
     try:
+        guard_session(transport.get_pid(), is_alive=True)
         stopped = await watch(transport.get_pid(), listener.exited, Limits(timeout, memory, patience))
     finally:
         seconds = time.monotonic() - started
         kill_session(transport.get_pid())
+        guard_session(transport.get_pid(), is_alive=False)
         with contextlib.closing(transport):
             if not listener.drained.done():
                 await asyncio.wait([listener.drained], timeout=1)  # A daemon may hold the pipes open.

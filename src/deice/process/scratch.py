@@ -1,22 +1,27 @@
-"""Scratch folders, all below one root that is removed however deice ends."""
+"""Scratch folders, all below one root that the guardian removes however deice ends."""
 
 import atexit
+import contextlib
 import functools
-import shutil
+import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from deice.model import Files
 from deice.process import guardian
 from deice.store import write_files
 
+# On some disks, removing a folder waits for as long as a small test takes.
+_REMOVER = ThreadPoolExecutor(2, "deice-scratch")
+
 
 @functools.cache
-def scratch_root() -> str:
+def _guarded_root() -> tuple[str, int]:
+    """The root, and the pipe to its guardian."""
     root = tempfile.mkdtemp(prefix="deice-")
     watcher = subprocess.Popen(
         [sys.executable, "-P", guardian.__file__, root],
@@ -26,15 +31,27 @@ def scratch_root() -> str:
         start_new_session=True,
     )
     atexit.register(watcher.communicate)
-    return root
+    assert watcher.stdin
+    return root, watcher.stdin.fileno()
 
 
-@contextmanager
+def scratch_root() -> str:
+    return _guarded_root()[0]
+
+
+def guard_session(leader: int, is_alive: bool) -> None:
+    """Tell the guardian whether to kill this session when deice ends."""
+    with contextlib.suppress(OSError):
+        os.write(_guarded_root()[1], b"%d\n" % (leader if is_alive else -leader))
+
+
+@contextlib.contextmanager
 def scratch_folder(files: Files | None = None) -> Iterator[Path]:
-    """A fresh folder that holds `files`, removed on leaving."""
+    """A fresh folder that holds `files`, removed soon after leaving."""
     folder = Path(tempfile.mkdtemp(dir=scratch_root()))
     try:
         write_files(folder, files or {})
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(RuntimeError):  # Python is shutting down, which leaves it to the guardian.
+            _REMOVER.submit(guardian.remove_tree, folder)
