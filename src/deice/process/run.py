@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -25,6 +26,7 @@ KEPT_OUTPUT = 1 << 20  # Bytes kept from each end of a stream.
 # Linux hands a core to a collector, such as systemd-coredump, at any limit but 1. No file is written at 1 either.
 NO_CORE = 1 if sys.platform == "linux" else 0
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+LONGEST_LINE = 1000
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def default_memory_cap() -> int:
 
 
 class _Listener(asyncio.SubprocessProtocol):
-    def __init__(self, echo: Callable[[bytes, bool], None] | None, stops_a_flood: bool) -> None:
+    def __init__(self, echo: Callable[[bytes, bool], None] | None, stops_a_flood: bool, until: str) -> None:
         loop = asyncio.get_running_loop()
         self.exited: asyncio.Future[None] = loop.create_future()
         self.drained: asyncio.Future[None] = loop.create_future()
@@ -69,6 +71,8 @@ class _Listener(asyncio.SubprocessProtocol):
         self.echo = echo
         self.stops_a_flood = stops_a_flood
         self.flooded = False
+        self.until = until.encode()
+        self.has_said_enough = False
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         stream = self.streams[fd]
@@ -78,6 +82,9 @@ class _Listener(asyncio.SubprocessProtocol):
             if self.stops_a_flood:
                 self.flooded = True
                 self.process_exited()
+        if self.until and re.search(self.until, stream[-len(data) - LONGEST_LINE :]):
+            self.has_said_enough = True
+            self.process_exited()
         if self.echo:
             self.echo(data, fd == 2)
 
@@ -104,15 +111,17 @@ async def run(
     memory: int | None = None,
     patience: float | None = None,
     confined: bool = False,
+    until: str = "",
     echo: Callable[[bytes, bool], None] | None = None,
 ) -> Finished:
     """Run `argv` with `env` added to deice's own environment. Cancelling the call kills all that it started.
 
     `patience` is explained at `Limits`. A `confined` process can write only below `cwd`, and has no network.
+    Once its output matches the pattern `until`, it is ended and counts as having exited with 1.
     """
     hard_limit = resource.getrlimit(resource.RLIMIT_CORE)[1]
     resource.setrlimit(resource.RLIMIT_CORE, (NO_CORE if hard_limit else 0, hard_limit))
-    listener = _Listener(echo, stops_a_flood=confined)
+    listener = _Listener(echo, stops_a_flood=confined, until=until)
     started = time.monotonic()
     try:
         with (
@@ -142,7 +151,7 @@ async def run(
         with contextlib.closing(transport):
             if not listener.drained.done():
                 await asyncio.wait([listener.drained], timeout=1)  # A daemon may hold the pipes open.
-    status = transport.get_returncode()
+    status = 1 if listener.has_said_enough else transport.get_returncode()
     stopped = "output" if listener.flooded else stopped
     stdout, stderr = map(bytes, listener.streams.values())
     return Finished(-signal.SIGKILL if status is None else status, stdout, stderr, seconds, stopped)

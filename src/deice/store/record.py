@@ -23,6 +23,7 @@ class Command(msgspec.Struct, frozen=True):
 
     argv: tuple[str, ...]
     env: dict[str, str] = {}
+    call: Step | None = None  # The compiler process that failed, as the build started it.
 
 
 class Inputs(msgspec.Struct, frozen=True):
