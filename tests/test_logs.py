@@ -110,6 +110,13 @@ def test_spirv_ids_do_not_matter(tmp_path):
     assert read_failure(log, status, "spirv-opt").kind == "user-error"
 
 
+def test_a_refused_output_keeps_the_validators_rule_whichever_stream_comes_first():
+    refusal, rule = "spirv-val refuses the output\n", "error: line 9: OpStore has the wrong type\n  OpStore %1 %2\n"
+    failure = read_failure(refusal + rule, 1, "glslang")
+    assert (failure.toolchain, failure.message) == ("glslang", "OpStore has the wrong type") and failure.signature
+    assert failure == read_failure(rule + refusal, 1, "glslang")
+
+
 def test_spirv_opt_may_break_what_it_was_given_whole():
     log = "error: line 9: Block 5 is already a merge block\n  %3 = OpLabel\n\n\nerror: line 0: Validation failed after pass loop-unroll"
     failure = read_failure(log, 1, "spirv-opt")

@@ -106,12 +106,13 @@ class _Report:
             names = tuple(new[name] for name in findings.reduced.files if name in new)
             findings = replace(findings, reduced=replace(findings.reduced, files=names))
 
-        shown = public_case(case, private)
+        # The stored message is the original input's, and may quote names and numbers that the reproducer lacks.
+        shown = public_case(replace(case, failure=trial.failure) if case.check.rate == 1 else case, private)
         assert shown.failure
         original = folder.original() if (folder.path / "original").is_dir() else case  # A bundle has none.
         facts = Facts(
             shown.failure,
-            public(replace(findings, case=None), private),
+            public(replace(findings, case=None, failure=shown.failure), private),
             shown.with_files(inputs_among(case.files)),
             log=private.text(re.sub(rf"{re.escape(scratch_root())}/\w+", ".", trial.log)),
             environment=private.text(await _environment(case)),

@@ -72,7 +72,8 @@ def failure_of(report: Report, status: int = 1, toolchain: str = "unknown") -> F
     named = toolchain_in(report)
     if named == "spirv-val" and toolchain in ("spirv", "spirv-opt") and not (cause.pass_ or report.having(Role.ECHO)):
         return Failure(toolchain, "user-error", False, cause.message)  # spirv-opt checks its input.
-    toolchain = toolchain if toolchain != "unknown" and named in (None, "llvm") else named or "unknown"
+    is_writers = named == "spirv-val" and report.having(Role.ECHO)  # deice has checked what this toolchain wrote.
+    toolchain = toolchain if toolchain != "unknown" and (is_writers or named in (None, "llvm")) else named or "unknown"
     chief = report.chief.phrase
     if chief.role is Role.ECHO and chief.kind in ("verifier", "fatal-error") and not cause.location:
         # Only the stack dump hints at the kind, and it is not so if the compiler died of a bad pointer there.

@@ -171,7 +171,8 @@ def _continues(report: Report, new: Sighting) -> bool:
     if new.phrase.toolchain == "rustc" and last.phrase.needle == "query stack during panic":
         return False
     if cause is None:
-        return last.phrase.role in (Role.OPENING, Role.EXCUSE) or last.phrase.kind == "ice"
+        is_refusal = last.phrase.needle.startswith("spirv-val refuses") and new.phrase.toolchain == "spirv-val"
+        return is_refusal or last.phrase.role in (Role.OPENING, Role.EXCUSE) or last.phrase.kind == "ice"
     has_ended = new.phrase.toolchain == "nvcc" and _HAS_ENDED.search(report.log, last.end, new.start)
     return not has_ended and _follows_from(cause, new, distance)
 

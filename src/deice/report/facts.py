@@ -62,14 +62,19 @@ class Facts:
         return self.findings.pass_ or self.failure.pass_ or next(iter(self.failure.frames), "")
 
     @property
+    def short_place(self) -> str:
+        """A frame without its namespaces."""
+        return "::".join(self.place.split("::")[-2:]).removeprefix("llvm::")
+
+    @property
     def expectation(self) -> str:
         if self.failure.kind == "wrong-code":
-            return "The program gives the same result as its reference."
+            return "The program should give the same result as its reference."
         if self.failure.kind == "rejects-valid":
-            return "The compiler does not give this diagnostic."
+            return "The compiler should not give this diagnostic."
         if self.findings.reduced and self.findings.reduced.valid:
-            return "The input is valid, so it compiles."
-        return "The input compiles, or is rejected with an ordinary error."
+            return "The input is valid, so it should compile."
+        return "The input should compile, or be rejected with an ordinary error."
 
     @property
     def commands(self) -> str:
@@ -98,8 +103,8 @@ def command_text(step: Step) -> str:
 
 
 def advice(workaround: str) -> str:
-    """A workaround without its line for the user's own build."""
-    return workaround.partition("; ")[0]
+    """A workaround without its line for the user's own build, and without the place of a compiler on this machine."""
+    return re.sub(r" \([~/][^()]*\)$", "", workaround.partition("; ")[0])
 
 
 def language_name(file: str) -> str:
@@ -120,7 +125,8 @@ def plain(text: str) -> str:
 
 def shortened(text: str, size: int) -> str:
     """The start and the end of a long text, in about `size` bytes."""
-    data = "\n".join(line[:1000] for line in plain(text).strip("\n").split("\n")).encode()
+    text = re.sub(r"\n(?:[ \t]*\n){3,}", "\n\n", plain(text))  # XLA prints a blank line for each nameless frame.
+    data = "\n".join(line[:1000] for line in text.strip("\n").split("\n")).encode()
     if len(data) > size:
         data = data[: size * 3 // 4] + b"\n[...]\n" + data[-size // 4 :]
     return data.decode(errors="ignore")

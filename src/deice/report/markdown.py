@@ -92,7 +92,7 @@ def within_limit(text: str) -> str:
 def title(facts: Facts) -> str:
     start = prose(facts.verdict)[:80]
     message = facts.failure.message
-    start += f" in {code(facts.place, 60)}" if facts.place and facts.place not in message else ""
+    start += f" in {code(facts.short_place, 60)}" if facts.place and facts.place not in message else ""
     lengths = range(max(TITLE_LIMIT - len(start) - 80, 40), 3, -10)
     titles = (f"{start}: {code(message, length)}" for length in lengths if message)
     return next((text for text in titles if len(text) <= TITLE_LIMIT), start[:TITLE_LIMIT])
@@ -155,6 +155,8 @@ def _sources(facts: Facts) -> Iterator[str]:
             yield f"{code(name)}:\n\n{block(data.decode(errors='replace'), language_name(name)) or '(empty)'}"
         else:
             yield f"{code(name)} ({len(data):,} bytes) cannot be shown here: attach {code(f'reduced/{name}')}."
+    if facts.case and (harness := re.search(r"deice-harness/[\w.]+", facts.commands)):
+        yield f"{code(harness[0])} only runs the input: attach {code(f'reduced/{harness[0]}')}."
     if files[20:]:
         yield f"There are {len(files) - 20} more files: attach `reduced/`."
 

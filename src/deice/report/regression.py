@@ -40,8 +40,8 @@ class Subject:
 
     @property
     def name(self) -> str:
-        words = re.findall(r"[a-z0-9]+", f"{self.facts.failure.kind} {self.facts.place.split('::')[-1]}".lower())
-        return "_".join(words)[:40]
+        words = re.findall(r"[a-z0-9]+", f"{self.facts.failure.kind} {self.facts.short_place}".lower())
+        return "_".join(dict.fromkeys(words))[:48].rstrip("_")
 
     @property
     def repeats(self) -> int:
