@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """A runner that hands each test to a free Dask worker that has the same programs as this machine.
 
 Whatever goes wrong on a worker is no verdict: the test goes to another worker, and in the end it runs here.

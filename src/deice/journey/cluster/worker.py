@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """The part that runs on a Dask worker."""
 
 import asyncio
