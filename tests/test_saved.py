@@ -104,11 +104,26 @@ def test_a_log_runs_nothing_but_the_compiler(project, line):
 @pytest.mark.parametrize(
     "options",
     ["-wrapper sh,-c,id", "-B /tmp", "-specs=s", "-Wa,-a=x", "-fdump-tree-all=/x", "--config c", "-fpass-plugin=p.so",
-     "-Xclang -load -Xclang p.so", "-mllvm -load=p.so", "-aux-info x", "@gone", "-Wp,-MD,x"],
+     "-Xclang -load -Xclang p.so", "-mllvm -load=p.so", "-aux-info x", "@gone", "-Wp,-MD,x",
+     "-fmodules-cache-path=/x"],
 )  # fmt: skip
 def test_options_that_do_more_than_compile_are_left_out(tmp_path, options):
     call = trusted(Call([CLANG, "-O2", *options.split(), "-lm", "-c", "a.c"], tmp_path, {"A": "b"}), Progress())
     assert (call.argv, call.env) == ([CLANG, "-O2", "-lm", "-c", "a.c"], {})
+
+
+@pytest.mark.parametrize(
+    ("program", "kept", "left_out"),
+    [
+        (CLANG, "-Dlog_dir=x -I/src/graph-dir --sysroot s a.c", ""),
+        ("swiftc", "-Xcc -Iinc a.swift", "-Xcc -fplugin=p.so -stats-output-dir x -load-plugin-library p.so"),
+        ("rustc", "-C opt-level=3 a.rs", "+other --sysroot s -C linker=p -Z temps-dir=x --print cfg=x -Cllvm-args=-x"),
+    ],
+)
+@needs("swiftc", "rustc")
+def test_each_compilers_own_options(tmp_path, program, kept, left_out):
+    call = trusted(Call([program, *left_out.split(), *kept.split()], tmp_path), Progress())
+    assert call.argv == [program, *kept.split()]
 
 
 def test_commands_in_logs():

@@ -24,8 +24,12 @@ _LIBRARY_SUFFIXES = (".rlib", ".rmeta", ".so", ".dylib")
 
 def arguments_of(call: Call) -> list[str]:
     """A response file of rustc's holds one argument on each line."""
-    lines = ((call.cwd / word[1:]).read_text().splitlines() if word[:1] == "@" else [word] for word in call.argv[1:])
+    lines = (_lines_of(call.cwd / word[1:]) if word[:1] == "@" else [word] for word in call.argv[1:])
     return [word for words in lines for word in words]
+
+
+def _lines_of(path: Path) -> list[str]:
+    return [os.fsdecode(line) for line in path.read_bytes().splitlines()]
 
 
 @dataclass(frozen=True)
@@ -93,10 +97,14 @@ async def _inputs(call: Call, crate: Crate) -> tuple[list[Path], dict[str, str]]
 
 
 def _read_rule(rule: Path, cwd: Path) -> tuple[list[Path], dict[str, str]]:
-    lines = rule.read_text(errors="surrogateescape").splitlines()
+    lines = _lines_of(rule)
     paths = [cwd / line[:-1].replace("\\ ", " ") for line in lines if line.endswith(":") and line[0] != "#"]
     pairs = (line.removeprefix("# env-dep:").partition("=") for line in lines if line.startswith("# env-dep:"))
-    return paths, {name: value for name, is_set, value in pairs if is_set}
+    return paths, {name: re.sub(r"\\(.)", _unescaped, value) for name, is_set, value in pairs if is_set}
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    return {"n": "\n", "r": "\r"}.get(match[1], match[1])
 
 
 def _laid_out(paths: list[Path], env: dict[str, str], prefix: str) -> tuple[dict[str, bytes], dict[str, str]]:

@@ -1,6 +1,7 @@
 """Forms of a Rust case with fewer crates and files."""
 
 import codecs
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -26,14 +27,22 @@ def mentioned(externs: dict[str, str], files: Files) -> dict[str, str]:
 
 
 def merge(case: Case) -> Iterator[Case]:
-    """Every form has fewer steps or files than the case, so taking them in turn comes to an end."""
+    """Every form has fewer files or variables than the case, so taking them in turn comes to an end."""
     crates = [Crate.of(step) for step in case.steps]
     if not all(crate.root in case.files for crate in crates):
         return
+    if (plain := [_without_unread_variables(crate, case.files) for crate in crates]) != crates:
+        yield msgspec.structs.replace(case, steps=tuple(crate.step() for crate in plain))
     for files, left in _forms(case.files, crates):
         if len(files) < len(case.files):
             ordered = {left[-1].root: files[left[-1].root], **files}
             yield msgspec.structs.replace(case, files=ordered, steps=tuple(crate.step() for crate in left))
+
+
+def _without_unread_variables(crate: Crate, files: Files) -> Crate:
+    """What `env!` reads may be a secret, so it stays only while the code names it."""
+    text = b"".join(files.values())
+    return replace(crate, env={k: v for k, v in crate.env.items() if k.startswith("RUST") or os.fsencode(k) in text})
 
 
 def _forms(files: Files, crates: list[Crate]) -> Iterator[tuple[Files, list[Crate]]]:

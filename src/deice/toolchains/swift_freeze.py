@@ -1,5 +1,6 @@
 """Freeze a Swift job, with the modules that it imports: as source if the bug allows, else as they were built."""
 
+import contextlib
 import json
 import os
 import re
@@ -13,7 +14,7 @@ from deice.process import run, scratch_folder
 from deice.toolchains.c_arguments import expand_response_files
 from deice.toolchains.swift_job import MODES, Job, groups_of
 from deice.toolchains.swift_merge import imports
-from deice.toolchains.toolchain import Call, Frozen
+from deice.toolchains.toolchain import Call, Frozen, is_system, plain_name
 from deice.toolchains.words import Group
 
 # Swift's backtracer adds nothing to LLVM's, and on a terminal it waits for a key.
@@ -36,7 +37,6 @@ _OF_ONE_MODULE = re.compile(
 )
 _NOT_FOR_A_DEPENDENCY = re.compile(r"-module-name|-entry-point|-experimental-skip|-import-|-g|-d(?:warf|ebug-info)")
 _HEADER_SUFFIXES = frozenset([".h", ".hh", ".hpp", ".inc", ".def", ".modulemap", ".apinotes"])
-_SYSTEM_FOLDERS = ("/usr/", "/Applications/", "/Library/", "/opt/homebrew/")
 _RECORDED_SOURCE = re.compile(rb"/[^\0-\x1f]+\.swift(?=\0)")
 
 
@@ -71,7 +71,7 @@ async def _frontend_calls(call: Call) -> list[Sequence[str]]:
 
 class _Freezer:
     def __init__(self, call: Call, job: Job) -> None:
-        self.cwd = call.cwd
+        self.call, self.cwd = call, call.cwd
         self.source = (job.primaries or job.sources)[0]
         names = {path: _stored_name(path) for path in (self.source, *job.sources)}
         self.files = {
@@ -79,29 +79,32 @@ class _Freezer:
         }
         job = replace(job, sources=tuple(map(names.__getitem__, job.sources)))
         self.job = replace(job, primaries=tuple(map(names.__getitem__, job.primaries))).without(_OF_THE_BUILD)
-        toolchain = str(Path(job.program).resolve().parent.parent)
         self.paths = {
             group: path
             for group in job.options
             if (match := _PATH.fullmatch("\0".join(group)))
-            and not str(path := Path(os.path.normpath(call.cwd / match["path"]))).startswith(_SYSTEM_FOLDERS)
-            and not path.is_relative_to(toolchain)
+            and not is_system(path := Path(os.path.normpath(call.cwd / match["path"])), call)
         }
 
     def forms(self) -> Iterator[Frozen]:
         """The forms that need the least come first."""
         alone = replace(self.job, options=tuple(group for group in self.job.options if group not in self.paths))
         modules = self._imported(self.files, {})
-        headers, search = self._headers()
         seen: list[Frozen] = []
-        for outputs in (alone.without(_SIDE_OUTPUTS), _with_local_outputs(alone)):
-            for job, extra in ((outputs.without(_MACROS), {}), (outputs.plus(search), headers)):
-                job = job.plus([("-I", ".")] if modules else [])
-                for files, steps in (self._as_source(job, modules), (self._as_built(modules), [])):
-                    frozen = Frozen({**self.files, **files, **extra}, (*steps, job.step()), self.source)
-                    if frozen not in seen:
-                        seen.append(frozen)
-                        yield frozen
+        for job, headers in self._jobs(alone):
+            job = job.plus([("-I", ".")] if modules else [])
+            for files, steps in (self._as_source(job, modules), (self._as_built(modules), [])):
+                frozen = Frozen({**self.files, **files, **headers}, (*steps, job.step()), self.source)
+                if frozen not in seen:
+                    seen.append(frozen)
+                    yield frozen
+
+    def _jobs(self, alone: Job) -> Iterator[tuple[Job, Files]]:
+        """The search paths are read only if the job does not fail without them."""
+        for job in (alone.without(_SIDE_OUTPUTS), _with_local_outputs(alone)):
+            yield job.without(_MACROS), {}
+            headers, search = self._headers()
+            yield job.plus(search), headers
 
     def _imported(self, files: Files, found: dict[str, tuple[Path, Files]]) -> dict[str, tuple[Path, Files]]:
         """The project's modules that these files need, with their sources, each after those that it imports."""
@@ -154,7 +157,7 @@ class _Freezer:
         def moved(match: re.Match[bytes]) -> bytes:
             """SwiftPM's module maps name their headers by absolute paths."""
             target = Path(os.fsdecode(match[1]))
-            if str(target).startswith(_SYSTEM_FOLDERS) or not target.exists():
+            if is_system(target, self.call) or not target.exists():
                 return match[0]
             if not target.is_relative_to(folder):
                 files.update(self._headers_below(target if target.is_dir() else target.parent))
@@ -172,7 +175,7 @@ class _Freezer:
 
 def _stored_name(path: str) -> str:
     """The base names in one module differ. Standard input is top-level code, as `main.swift` is."""
-    return "main.swift" if path == "-" else re.sub(r"^[-@]|[:\n]", "_", Path(path).name)
+    return "main.swift" if path == "-" else plain_name(Path(path).name)
 
 
 def _with_local_outputs(job: Job) -> Job:
@@ -199,7 +202,8 @@ def _built_files(module: Path) -> dict[str, bytes]:
 def _recorded_options(module: Path) -> list[Group] | None:
     """How SwiftPM built a module, if it did."""
     plan = module.parent.parent / "description.json"
-    for command in json.loads(plan.read_bytes()).get("swiftCommands", {}).values() if plan.is_file() else ():
-        if command["moduleName"] == module.stem:
-            return [group for group in groups_of(command["otherArguments"]) if _OF_ONE_MODULE.match(group[0])]
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):  # It is missing, or is not SwiftPM's.
+        for command in json.loads(plan.read_bytes())["swiftCommands"].values():
+            if command["moduleName"] == module.stem:
+                return [group for group in groups_of(command["otherArguments"]) if _OF_ONE_MODULE.match(group[0])]
     return None

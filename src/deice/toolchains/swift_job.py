@@ -10,8 +10,10 @@ from deice.toolchains.words import Group, option_groups
 
 MODES = frozenset(
     "-parse -typecheck -emit-silgen -emit-sil -emit-sib -emit-sibgen -emit-irgen -emit-ir -emit-bc -S -emit-assembly "
-    "-c -emit-object -emit-module -interpret".split()
+    "-c -emit-object -emit-module".split()
 )
+# These run the program. A case only compiles it, since a reduction mutates it and a log may name it.
+RUNNING_MODES = frozenset(["-interpret", "-i", "-repl", "-lldb-repl", "-deprecated-integrated-repl"])
 _PASSES_NEXT_WORD = re.compile(r"-X(?:cc|llvm|linker|frontend)|-primary-file|-o")
 _CLANG_PAIR = frozenset(["-I", "-F", "-D", "-U", "-isystem", "-iquote", "-include", "-isysroot", "-ivfsoverlay"])
 
@@ -50,7 +52,7 @@ class Job:
     def of(cls, step: Step, cwd: Path = Path()) -> "Job":
         mode, sources, primaries, options = "-c", [], [], []
         words = step.argv[1 : step.argv.index("--")] if "--" in step.argv else step.argv[1:]
-        for group in groups_of(words):
+        for group in groups_of(["-c" if word in RUNNING_MODES else word for word in words]):
             if group[0] == "-filelist":
                 sources += (cwd / group[1]).read_text(errors="surrogateescape").splitlines()
             elif group[0] == "-primary-filelist":
@@ -69,7 +71,7 @@ class Job:
         if self.mode == "-emit-module":
             outputs = ["-o", f"{self.module}.swiftmodule"]
         else:
-            count = 0 if self.mode in ("-parse", "-typecheck", "-interpret") else len(self.primaries) or 1
+            count = 0 if self.mode in ("-parse", "-typecheck") else len(self.primaries) or 1
             outputs = ["-o", "/dev/null"] * count
         options = [word for group in self.options for word in group]
         return Step((self.program, "-frontend", self.mode, *inputs, *options, *outputs), self.env)

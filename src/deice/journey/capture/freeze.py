@@ -1,6 +1,8 @@
 """From one failing call to a case that fails in the same way, away from the project."""
 
+import dataclasses
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +19,10 @@ from deice.model import BadInput, Case, Failure, Files, NothingToDo, Origin, Pro
 from deice.oracles import LocalOracle, judge
 from deice.process import run, scratch_folder
 from deice.toolchains import Call, toolchain_of
+from deice.toolchains.toolchain import is_system
 
 Echo = Callable[[bytes, bool], None]
+_ABSOLUTE_PATH = re.compile(r"(?:-[\w-]+=|-[A-Z])?(/(?!dev/|proc/)[^#]+)")
 
 
 class NotABug(NothingToDo):
@@ -84,11 +88,28 @@ async def freeze(sighting: Sighting, progress: Progress) -> Captured:
         case = replace(probe, files=frozen.files, steps=tuple(replace(s, env=env | s.env) for s in frozen.steps))
         if probe.check.verify:
             case = replace(case, check=replace(probe.check, verify=toolchain.verify(case.steps[-1].argv)))
-        trial = await shows_again(oracle, case, sighting.runs)
+        if not (trial := await oracle(case)).same:
+            if (
+                sighting.runs == 1
+                and sighting.trial.failure
+                and (await run_in_place(call, probe)).verdict is Verdict.PASS
+            ):
+                sighting = dataclasses.replace(sighting, runs=2)  # It comes and goes, and the first run was luck.
+            if sighting.runs > 1 or trial.verdict is Verdict.PASS:
+                trial = await shows_again(oracle, case, sighting.runs)
         if _is_alike(trial, sighting):
+            if outside := _outside_paths(case, call):
+                progress.note(f"The case still names {', '.join(outside)}, and may fail to reproduce without that.")
             origin = origin_of(frozen.source, sighting.trial.clues.places, call.cwd)
             return Captured(sighting, replace(case, failure=trial.failure), origin, frozen.sources)
     raise BadInput(f"the failure does not show once its inputs are copied out of the project:{tail(trial.log)}")
+
+
+def _outside_paths(case: Case, call: Call) -> list[str]:
+    """What could not be copied into the case, such as a Swift macro's program."""
+    words = (word for step in case.steps for word in step.argv[1:])
+    paths = dict.fromkeys(match[1] for word in words if (match := _ABSOLUTE_PATH.match(word)))
+    return [path for path in paths if os.path.exists(path) and not is_system(Path(path), call)]
 
 
 def _is_alike(trial: Trial, sighting: Sighting) -> bool:

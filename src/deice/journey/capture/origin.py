@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import tempfile
 import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -22,18 +23,20 @@ _VERSIONED_NAME = re.compile(r"(.+?)(?:[-_]v?(\d+(?:\.\d+)+[\w.+-]*?))?(?:-src)?
 
 def origin_of(source: str, places: Sequence[Place], cwd: Path) -> Origin:
     """The first place that a crash names in the user's files, or else the main input. Both are relative to `cwd`."""
-    top = Path.cwd()
     for place in places:
         path = Path(os.path.abspath(cwd / place.file))
         if place.file == source or (os.path.isfile(path) and not is_system(path)):
-            return _origin(place.file, path, place.line, top)
-    return _origin(source, Path(os.path.abspath(cwd / source)), None, top)
+            return _origin(place.file, place.line, cwd)
+    return _origin(source, None, cwd)
 
 
-def _origin(name: str, path: Path, line: int | None, top: Path) -> Origin:
+def _origin(name: str, line: int | None, cwd: Path) -> Origin:
+    path, top = Path(os.path.abspath(cwd / name)), Path.cwd()
     if not os.path.isfile(path):
         return Origin(name, line)
-    shown = str(path.relative_to(top) if path.is_relative_to(top) else path)
+    # pip builds in a temporary folder, whose name would tell nobody anything.
+    homes = [top, cwd] if cwd.is_relative_to(tempfile.gettempdir()) else [top]
+    shown = str(next((path.relative_to(home) for home in homes if path.is_relative_to(home)), path))
     last = Path(os.path.commonpath([path.parent, top]))
     folders = [folder for folder in path.parents if folder.is_relative_to(last)]
     for folder in folders:

@@ -173,6 +173,9 @@ async def _first_that_fails(leads: list[Lead], check: Check, logged: Trial | Non
         except DeiceError as error:
             errors.append(error)
             continue
+        except OSError as error:  # A file list or a response file has gone since the log was written.
+            errors.append(BadInput(f"the logged command needs {error.filename}: {error.strerror}"))
+            continue
         assert captured.case.failure
         progress.note(f"Found: {captured.case.failure.summary()}")
         if logged and logged.failure and not same_bug(logged.failure, captured.case.failure):

@@ -16,20 +16,26 @@ _RUNS_CODE = re.compile(
     r"""--?(?:wrapper|B|specs|prefix|config(?:-\w+-dir)?|load(?:-pass-plugin)?|add-plugin|plugin(?:-arg-\S+|-path)?
         |ccc-\w+(?:-\w+)*|gcc-toolchain|gcc-install-dir|ld-path|ptxas-path|cuda-path|rocm-path|hip-path|working-directory
         |ccbin|compiler-bindir|options-file|optf|run-args|Xcompiler|compiler-options|Xlinker|Xassembler|Xpreprocessor
-        |Xarch_\w+|Xopenmp-target\S*|Xcc|arbin|archiver-binary|qpp-config
+        |Xarch_\w+|Xopenmp-target\S*|arbin|archiver-binary|qpp-config
         |load-(?:plugin-\w+|resolved-plugin)|external-plugin-path|in-process-plugin-server-path|tools-directory
         |driver-use-frontend-path|cas-plugin-path|use-ld|l)(?:(?P<value>$)|=)
-    |-B|--?(?:f(?:pass-)?plugin|iplugindir|fuse-ld|fmodule-mapper|fcompare-debug|fthinlto-distributor|run$|interpret$)
-    |-W[alp],(?!-[DU][\w=]+$)|(?:-[CZ])?(?:linker|link-args?|codegen-backend|llvm-plugins|dlltool)=""",
+    |-B|--?(?:f(?:pass-)?plugin|iplugindir|fuse-ld|fmodule-mapper|fcompare-debug|fthinlto-distributor|run$)
+    |\+|--driver-mode=swift|-W[alp],(?!-[DU][\w=]+$)
+    |(?:-[CZ])?(?:linker|(?:pre[-_])?link[-_]args?|codegen[-_]backend|llvm[-_](?:plugins|args)|dlltool)=""",
     re.X,
 )
-_PASSES_ON = re.compile(r"-X(?:clang|frontend|llvm)|-mllvm|-[CZ]|--codegen")
+_RUSTS_OWN = re.compile(r"--sysroot(?:(?P<value>$)|=)")  # rustc loads its back end from there.
+_PASSES_ON = re.compile(r"-X(?:cc|clang|frontend|llvm)|-mllvm|-[CZ]|--codegen")
 # Options that name a file to write. Each toolchain replaces the usual ones, such as `-o`.
+_PLACE = r"[a-z-]*(?:output|remarks|stats|dump|log|trace|graph|cas)[a-z-]*-(?:file|dir|path|directory)"
 _WRITES = re.compile(
-    r"--?(?:f(?:dump|opt-info|optimization-record|proc-stat|profile-note|callgraph|deps-|diagnostics-(?:add|set))\S*="
-    r"|time=|\S*(?:output|remarks|stats|dump|log|trace)\S*-(?:file|dir|path|directory)=)"
-    r"|--?(?:aux-info|\S*(?:dependency|diagnostic-log|header-include|split-dwarf|opt-record|stack-usage)-(?:file|dot|output)"
-    r"|gen-cdb-fragment-path|module-dependency-dir|dump(?:base|dir))(?P<value>$)"
+    rf"""--?(?:f(?:dump|opt-info|optimization-record|proc-stat|profile-note|callgraph|deps-|diagnostics-(?:add|set))\S*
+        |time|print|fmodules-cache-path|{_PLACE})=
+    |(?:-Z)?(?:[a-z][a-z-]*-dir|self-profile)=
+    |--?(?:{_PLACE}|print|aux-info|gen-cdb-fragment-path|module-dependency-dir|dump(?:base|dir)
+        |\S*(?:dependency|diagnostic-log|header-include|split-dwarf|opt-record|stack-usage)-(?:file|dot|output)
+    )(?P<value>$)""",
+    re.X,
 )
 
 
@@ -37,12 +43,13 @@ def trusted(call: Call, progress: Progress) -> Call:
     """The call with this machine's compiler, no environment, and none of the options that do more than compile."""
     program = local_compiler(call.argv[0])
     words = iter(driver_form([call.argv[0], *expand_response_files(call.argv[1:], call.cwd)])[1:])
+    is_rustc = Path(program).name == "rustc"
     kept: list[str] = []
     dropped: list[str] = []
     for word in words:
         group = [word, next(words, "")] if _PASSES_ON.fullmatch(word) else [word]
         option = re.sub(r"^-Xclang=|^--codegen=", "", group[-1])
-        match = _RUNS_CODE.match(option) or _WRITES.match(option)
+        match = _RUNS_CODE.match(option) or _WRITES.match(option) or (is_rustc and _RUSTS_OWN.match(option))
         if match and match["value"] is not None:
             group += [next(words, "") for _ in range(len(group))]
         is_unread = option.startswith("@") or ",@" in option or "\0" in option

@@ -11,14 +11,17 @@ from deice.outline import Edit, Pass, Patch, Span
 def move_to_main(outline: RustOutline) -> Iterator[Edit]:
     """Make a function's body, or one statement of it, all that `main` does, and remove the item that held it."""
     main = next((item for item in outline.items if item.entry and item.children), None)
-    for node in outline.focus if main else ():
+    for node in outline.focus:
         holders = list(node.ancestors())
-        if main and node.kind in ("body", "statement") and holders and holders[-1] is not main:
+        if node.kind in ("body", "statement") and holders and holders[-1] is not main:
             start, end = (node.start + 1, node.end - 1) if node.kind == "body" else (node.start, node.end)
-            if "self" in outline.words_in(Span(start, end)):
+            if "self" in outline.words_in(Span(start, end)) or outline.text[start:end].strip() in (
+                b"",
+                outline.diverging,
+            ):
                 continue
             around = [Patch(holders[-1].start, start, (b"fn main() {\n",)), Patch(end, holders[-1].end, (b"\n}",))]
-            yield Edit(*around, Patch(main.start, main.end), variant=node.kind)
+            yield Edit(*around, *([Patch(main.start, main.end)] if main else []), variant=node.kind)
 
 
 def drop_field(outline: RustOutline) -> Iterator[Edit]:

@@ -1,6 +1,7 @@
 """Rust's items, and what keeps each alive."""
 
 import re
+from collections.abc import Sequence
 from types import MappingProxyType
 
 from deice.languages.tree import Item, Syntax, TreeOutline
@@ -38,6 +39,7 @@ class RustOutline(TreeOutline):
         "attribute_item visibility_modifier function_modifiers mutable_specifier where_clause trait_bounds lifetime "
         "type_arguments else_clause ordered_field_declaration_list base_field_initializer move".split()
     )
+    fixed_lists = frozenset(["parameters", "type_parameters", "arguments"])
     bounds = frozenset(["trait_bounds", "dynamic_type", "abstract_type", "impl_item"])
     bare_lists = MappingProxyType(
         {
@@ -48,8 +50,11 @@ class RustOutline(TreeOutline):
         }
     )
     plain_types = (b"u8",)
-    plain_values = (b"0", b"loop {}")
     diverging = b"loop {}"
+
+    @property
+    def plain_values(self) -> Sequence[bytes]:
+        return b"0", self.diverging
 
     def item_for(self, syntax: Syntax, parent: Item | None) -> Item | None:
         holder = syntax.parent or syntax
@@ -111,6 +116,8 @@ class RustOutline(TreeOutline):
         )
         is_known = name not in ("", "self") and (name in self.types or name[0].islower() or is_standard)
         item.name, item.defines, item.attached = name, [name] * is_known, not is_known
+        if listed := path.get("use_list"):  # It can go once its names have.
+            item.droppable = not any(child.is_named for child in listed.children)
 
     def _is_implicit(self, item: Item, parent: Item | None) -> bool:
         """Whether a member is needed though nothing names it."""

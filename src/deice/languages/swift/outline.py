@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from types import MappingProxyType
 
 from deice.languages.tree import Item, Items, Syntax, TreeOutline
@@ -64,6 +65,7 @@ class SwiftOutline(TreeOutline):
         "type_annotation type_constraints type_arguments where_clause throws throws_clause async indirect "
         "capture_list computed_setter willset_didset_block enum_type_parameters catch_block switch_entry ? ...".split()
     )
+    fixed_lists = frozenset(["type_parameters", "throws_clause"])
     bounds = frozenset(
         "inheritance_specifier type_parameter associatedtype_declaration inheritance_constraint existential_type "
         "opaque_type protocol_composition_type throws_clause".split()
@@ -81,8 +83,11 @@ class SwiftOutline(TreeOutline):
         }
     )
     plain_types = (b"Int", b"Any")
-    plain_values = (b"0", b"nil")
     diverging = b"fatalError()"
+
+    @cached_property
+    def plain_values(self) -> Sequence[bytes]:
+        return (b"0", b"nil") if re.search(rb"[?!]|Optional|Nil", self.text) else (b"0",)
 
     @classmethod
     def masked(cls, data: bytes) -> bytes:

@@ -55,7 +55,9 @@ class _Bindings:
 def _scope(binder: Syntax) -> Syntax:
     """The function in which a parameter or a local variable lives, or else the file."""
     holders = [holder for holder in binder.ancestors() if holder is not binder.parent or binder.field != "name"]
-    return next((holder for holder in holders if holder.get("parameters", "function_body")), holders[-1])
+    return next(
+        (holder for holder in holders if holder.get("parameters", "function_body")), holders[-1] if holders else binder
+    )
 
 
 def _sees(use: Syntax, binder: Syntax) -> bool:

@@ -29,7 +29,8 @@ def layout(data: bytes) -> bytes:
 
 def language(name: str, suffixes: Sequence[str], outline: type[TreeOutline], *passes: Pass) -> Language:
     shared = (
-        Pass(stub_body, 0.8),
+        Pass(stub_body, 0.8, telling=[""]),
+        Pass(removals.drop_statement, 0.5, telling=[""]),  # Before `drop_node`, which proposes these edits too.
         Pass(drop_node, 0.5, odds_of_variants=_ODDS_OF_DROPS),
         Pass(removals.drop_part, 0.6),
         Pass(removals.drop_item, 0.3),

@@ -23,6 +23,10 @@ class Item(Node):
         self.own: list[Syntax] = []
 
 
+def _holder_of(block: Syntax) -> Syntax:
+    return next((holder for holder in block.ancestors() if holder.type != "function_body"), block)
+
+
 class TreeOutline(Outline):
     grammar: ClassVar[str]
     comments: ClassVar[Collection[str]]
@@ -32,11 +36,11 @@ class TreeOutline(Outline):
     aliases: ClassVar[Collection[str]]
     blocks: ClassVar[Collection[str]]  # Their named children are statements.
     optional: ClassVar[Collection[str]]  # May go whole.
+    fixed_lists: ClassVar[Collection[str]]  # An item cannot go from these alone.
     bounds: ClassVar[Collection[str]]  # The types that they hold are protocols or traits.
     # Lists that are not in brackets: the token before the first item (if any), and those that end the last.
     bare_lists: ClassVar[Mapping[str, tuple[str, Sequence[str]]]]
     plain_types: ClassVar[Sequence[bytes]]
-    plain_values: ClassVar[Sequence[bytes]]
     diverging: ClassVar[bytes]  # An expression that never returns.
 
     def __init__(self, source: Source) -> None:
@@ -81,15 +85,39 @@ class TreeOutline(Outline):
         for child in syntax.children:
             item = self.item_for(child, parent) if child.is_named else None
             if item:
+                item.droppable &= not self._is_result(child)
+                item.own.append(child)
                 self.add(item, parent)
                 self.items.append(item)
-            if holder := item or parent:
-                holder.own.append(child)
-            self._add_below(child, holder)
+            elif parent:
+                parent.own.append(child)
+            self._add_below(child, item or parent)
+
+    @property
+    def plain_values(self) -> Sequence[bytes]:
+        raise NotImplementedError
 
     def item_for(self, syntax: Syntax, parent: Item | None) -> Item | None:
         """The node for this syntax, if it is one that is kept or dropped whole."""
         raise NotImplementedError
+
+    def statements_of(self, block: Syntax) -> list[Syntax]:
+        return [child for child in block.children if child.is_named] if block.type in self.blocks else []
+
+    def gives_a_value(self, block: Syntax) -> bool:
+        """Whether a block may have to end in a value or a jump."""
+        holder = _holder_of(block)
+        return bool(holder.get("->")) if holder.type in self.functions else not holder.type.startswith(("for", "while"))
+
+    def _is_result(self, statement: Syntax) -> bool:
+        """Whether a statement is the one that gives its function's result, so that it can only be replaced."""
+        block = statement.parent
+        if not block or self.statements_of(block)[-1:] != [statement]:
+            return False
+        holder = _holder_of(block)
+        if holder.type in ("do_statement", "catch_block", "switch_entry"):
+            return self._is_result(holder if holder.type == "do_statement" else holder.parent or holder)
+        return holder.type in ("guard_statement", "computed_property", "computed_getter") or bool(holder.get("->"))
 
     def is_type(self, syntax: Syntax) -> bool:
         raise NotImplementedError

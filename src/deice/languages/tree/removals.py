@@ -3,24 +3,36 @@
 from collections.abc import Callable, Iterator
 
 from deice.languages import generic
-from deice.languages.tree.outline import TreeOutline
+from deice.languages.tree.outline import Item, TreeOutline
 from deice.languages.tree.syntax import Syntax
 from deice.outline import Edit, Outline, Patch, Source, Span, count_tokens
 
 
-def statements_of(outline: TreeOutline, block: Syntax) -> list[Syntax]:
-    return [child for child in block.children if child.is_named] if block.type in outline.blocks else []
+def drop_statement(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove a statement that the code around it can do without."""
+    for item in outline.items:
+        if item.kind == "statement" and not _may_be_needed(outline, item):
+            yield Edit(Patch(item.start, item.end))
+
+
+def _may_be_needed(outline: TreeOutline, item: Item) -> bool:
+    block = item.syntax.parent
+    if (
+        not block
+        or block.type not in outline.blocks
+        or any(each.type.startswith("assignment") for each in item.own[:2])
+    ):
+        return True
+    if outline.statements_of(block)[-1] is item.syntax and outline.gives_a_value(block):
+        return True
+    names = (outline.spelling(each) for each in item.own if each.type in outline.names and outline.binds(each))
+    return any(item.end <= use.start < block.end for name in names for use in outline.mentions[name])
 
 
 def drop_item(outline: TreeOutline) -> Iterator[Edit]:
     """Remove a conformance, a constraint, a condition, an argument or an element from its list."""
     for syntax in outline.focused():
-        is_signature = syntax.type in outline.functions or syntax.type in (
-            "parameters",
-            "type_parameters",
-            "throws_clause",
-        )
-        if not is_signature and (items := outline.items_in(syntax)):
+        if syntax.type not in (*outline.functions, *outline.fixed_lists) and (items := outline.items_in(syntax)):
             for index in range(len(items.items)):
                 yield Edit(items.removal(index), variant=syntax.type)
 
@@ -41,7 +53,7 @@ def drop_result(outline: TreeOutline) -> Iterator[Edit]:
         if syntax.type in outline.functions and (result := syntax.after("->")) and (body := syntax.get("body")):
             clause = Patch(next(child.start for child in syntax.children if child.type == "->"), result.end)
             yield Edit(clause, body.becomes(b"{}"), variant="body")
-            statements = next(filter(None, (statements_of(outline, block) for block in (body, *body.children))), [])
+            statements = next(filter(None, (outline.statements_of(block) for block in (body, *body.children))), [])
             if len(statements) > 1:
                 yield Edit(Patch(statements[-1].start, statements[-1].end), clause, variant="last statement")
 
@@ -49,21 +61,15 @@ def drop_result(outline: TreeOutline) -> Iterator[Edit]:
 def cut_statements(outline: TreeOutline) -> Iterator[Edit]:
     """Remove all the statements before one, or end a block early."""
     for block in outline.focused():
-        statements = statements_of(outline, block)
+        statements = outline.statements_of(block)
         for index, statement in enumerate(statements):
             if index > 1:
                 yield Edit(Patch(statements[0].start, statement.start), variant="before")
             rest = Span(statement.start, statements[-1].end)
-            if _gives_a_value(outline, block):
+            if outline.gives_a_value(block):
                 yield Edit(Patch(*rest, (outline.diverging,)), variant="diverge")
             elif index + 1 < len(statements):
                 yield Edit(Patch(*rest), variant="rest")
-
-
-def _gives_a_value(outline: TreeOutline, block: Syntax) -> bool:
-    """Whether a block may have to end in a value or a jump."""
-    holder = next((holder for holder in block.ancestors() if holder.type != "function_body"), block)
-    return bool(holder.get("->")) if holder.type in outline.functions else not holder.type.startswith(("for", "while"))
 
 
 def _nearest(syntax: Syntax, is_wanted: Callable[[Syntax], bool]) -> Iterator[Syntax]:
@@ -77,9 +83,9 @@ def _nearest(syntax: Syntax, is_wanted: Callable[[Syntax], bool]) -> Iterator[Sy
 def unwrap_block(outline: TreeOutline) -> Iterator[Edit]:
     """Replace a statement by the statements of one of its blocks."""
     for block in outline.focused():
-        for statement in statements_of(outline, block):
+        for statement in outline.statements_of(block):
             for inner in _nearest(statement, lambda syntax: syntax.type in outline.blocks):
-                if body := statements_of(outline, inner):
+                if body := outline.statements_of(inner):
                     kept = Span(body[0].start, body[-1].end)
                     yield Edit(Patch(statement.start, kept.start), Patch(kept.end, statement.end))
 
@@ -90,6 +96,10 @@ def hoist(outline: TreeOutline) -> Iterator[Edit]:
         for variant, is_alike in (("expression", outline.is_expression), ("type", outline.is_type)):
             if is_alike(syntax):
                 for part in _nearest(syntax, is_alike):
+                    if (
+                        _is_applied(part) and syntax.type == "call_expression"
+                    ):  # A method is no value, but its owner is.
+                        part = next(_nearest(part, is_alike), part)
                     if part.span != syntax.span:
                         yield Edit(syntax.becomes(part.span), variant=variant)
 
@@ -105,7 +115,7 @@ def make_plain(outline: TreeOutline) -> Iterator[Edit]:
         elif outline.is_expression(syntax) and text not in outline.plain_values:
             if syntax.field == "condition":
                 yield Edit(syntax.becomes(b"true"), variant="true")
-            elif not _is_applied(syntax) and not _is_statement(outline, syntax):
+            elif not (_is_applied(syntax) or _is_statement(outline, syntax) or _is_passed_closure(syntax)):
                 for plain in outline.plain_values[: None if count_tokens(text) > 1 else 1]:
                     yield Edit(syntax.becomes(plain), variant=plain.decode())
 
@@ -116,9 +126,13 @@ def _is_applied(syntax: Syntax) -> bool:
     return parent.start == syntax.start and parent.type.startswith(("call_", "navigation_", "field_"))
 
 
+def _is_passed_closure(syntax: Syntax) -> bool:
+    return syntax.type in ("closure_expression", "lambda_literal") and syntax.field != "value"
+
+
 def _is_statement(outline: TreeOutline, syntax: Syntax) -> bool:
     parent = syntax.parent or syntax
-    is_result = statements_of(outline, parent)[-1:] == [syntax] and _gives_a_value(outline, parent)
+    is_result = outline.statements_of(parent)[-1:] == [syntax] and outline.gives_a_value(parent)
     return parent.type == "expression_statement" or (parent.type in outline.blocks and not is_result)
 
 

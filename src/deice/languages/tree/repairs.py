@@ -23,7 +23,8 @@ def drop_with_users(outline: TreeOutline) -> Iterator[Edit]:
     for node in outline.focus:
         users = [*outline.users.get(node.name, ()), *outline.definers.get(node.name, ())]
         if node.name and node.droppable and 1 < len(users) <= MOST_USERS:
-            repairs = [Patch(user.start, user.end) for user in users if user.droppable and user is not node]
+            others = [user for user in users if user is not node and (user.droppable or user.kind == "statement")]
+            repairs = [Patch(user.start, user.end, () if user.droppable else (outline.diverging,)) for user in others]
             yield together(Patch(node.start, node.end), repairs, node.kind)
 
 
@@ -86,8 +87,9 @@ def replace_type(outline: TreeOutline) -> Iterator[Edit]:
         if outline.declared_type(item.syntax) and 0 < len(uses := _uses_of(outline, item)) <= MOST_USERS:
             bases, is_protocol = outline.bases_of(item.syntax), bool(item.syntax.get("protocol", "trait"))
             alike = [name for name, other in few.items() if other.type == item.syntax.type and name != item.name]
+            is_thrown = any(holder.type == "throws_clause" for use in uses for holder in use.ancestors())
             choices = {
-                "plain": outline.plain_types[is_protocol:],
+                "plain": () if is_thrown else outline.plain_types[is_protocol:],
                 "base": [name.encode() for name in bases if is_protocol or item.syntax.get("class")],
                 "another": [name.encode() for name in alike if outline.bases_of(few[name]) == bases],
             }
@@ -122,6 +124,8 @@ def unwrap_declaration(outline: TreeOutline) -> Iterator[Edit]:
     """Put the members of a type, an extension or a module in its place, and stop naming it before them."""
     for item in outline.items:
         if item.kind in ("type", "extension", "module") and (body := item.syntax.get("body")) and item.children:
+            if any(syntax.type == "self_parameter" for syntax in body.walk()):
+                continue
             uses = outline.mentions[item.name] if item.kind != "extension" else []
             marks = [(use, mark) for use in uses for mark in (b"::", b".") if outline.text.startswith(mark, use.end)]
             repairs = [Patch(use.start, use.end + len(mark)) for use, mark in marks]
