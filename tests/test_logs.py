@@ -227,6 +227,11 @@ def test_the_length_of_a_functions_name_does_not_matter():
     assert same_failure(*pair(log.format("f" * 50_000), log.format("f")))
 
 
+def test_a_failure_is_the_same_bug_when_its_pass_is_not_printed():
+    bare = "LLVM ERROR: Cannot select: t5: i32 = fpow t1\n"
+    assert same_bug(*pair(bare, bare + "Stack dump:\n1.\tRunning pass 'M68k Selection' on function '@f'"))
+
+
 def test_a_bare_crash_is_the_same_bug_as_the_drivers_account_of_it():
     assert same_bug(read_failure("nvcc error   : 'ptxas' died due to signal 11"), read_failure("", -11, "ptxas"))
 

@@ -148,7 +148,8 @@ def same_bug(a: Failure, b: Failure) -> bool:
     if a.kind != "signal" and _wording(a) != _wording(b):
         return False
     ours, theirs = _telling_frames(a), _telling_frames(b)
-    if a.kind != "signal" and a.signature and b.signature and (ours == theirs or not (ours and theirs)):
+    has_equal_evidence = bool(a.pass_) == bool(b.pass_) and (ours == theirs or not (ours and theirs))
+    if a.kind != "signal" and a.signature and b.signature and has_equal_evidence:
         return False  # They differ in a detail.
     return len(set(ours) & set(theirs)) >= min(2, len(ours), len(theirs))
 
