@@ -1,5 +1,6 @@
 """LLVM IR and MIR as languages: edits keep a module valid, and real bugs shrink."""
 
+import asyncio
 import json
 import random
 import subprocess
@@ -9,7 +10,9 @@ from support import CASES, deice, needs, script
 
 from deice.languages import language_of
 from deice.languages.llvm import forms, syntax
+from deice.model import Trial, Verdict
 from deice.outline import Source
+from deice.reduction import Judge, Ledger, Search
 from deice.reduction.state import State
 
 PROGRAM = r"""
@@ -30,7 +33,8 @@ int drain(Sink* sink, int* values, int count) {
 # These are valid by construction. The other passes may ask for too much, which costs one test.
 ALWAYS_VALID = {
     "drop function", "take one branch", "return early", "merge blocks", "start later", "drop effect", "make argument",
-    "make zero", "drop parameter", "return nothing", "drop attribute", "drop initialiser",
+    "make zero", "drop parameter", "return nothing", "drop attribute", "drop initialiser", "keep window",
+    "return value", "make null", "make any zero", "drop argument",
 }  # fmt: skip
 
 
@@ -79,6 +83,7 @@ b:
         (b"call void @llvm.dbg.value(metadata i32 %x, metadata !1)", b"i32"),
         (b"%r = fadd fast <2 x float> <float 1.0, float 2.0>, %x", b"<2 x float>"),
         (b"call void @f(%T* byval(%T) align 4 %x)", b"%T*"),
+        (b"call void null(i64 %x)", b"i64"),
         (b"store i32 (i8*, ...)* %x, i32 (i8*, ...)** @p", b"i32 (i8*, ...)*"),
         (b"%r = load i8, ptr addrspace(1) %x", b"ptr addrspace(1)"),
         (b"%r = extractvalue { float, i32 } %x, 0", b"{ float, i32 }"),
@@ -113,6 +118,39 @@ def test_damaged_input_raises_nothing(name):
         for edit in (edit for source in language.passes for edit in source.propose(state.outline)):
             edits += isinstance(state.patched(edit.patches).files[name], bytes)
     assert edits > 300
+
+
+def reduced(text, is_interesting):
+    """The result of the search against a predicate, and how many candidates it asked about."""
+    asked = set()
+
+    async def test(files, with_errors=False):
+        asked.add(files["a.ll"])
+        return Trial(Verdict.SAME if is_interesting(files["a.ll"]) else Verdict.PASS)
+
+    search = Search({"a.ll": text}, language_of("a.ll"), Judge(test, test, lambda files: None), Ledger())
+    return asyncio.run(search.run())["a.ll"], len(asked)
+
+
+def test_one_instruction_among_many_blocks_is_found_by_halving():
+    blocks = (
+        b"b%d:\n  %%x%d = %s i32 %%x%d, %%a\n  store i32 %%x%d, ptr %%p\n  br i1 %%c, label %%b%d, label %%end\n"
+        % (index, index, b"udiv" if index == 137 else b"add", index - 1, index, index + 1)
+        for index in range(1, 200)
+    )
+    head = b"define void @f(i32 %x0, i32 %a, ptr %p, i1 %c) {\nentry:\n  br label %b1\n"
+    result, tests = reduced(
+        head + b"".join(blocks) + b"b200:\n  ret void\nend:\n  ret void\n}\n", lambda text: b"udiv" in text
+    )
+    assert result == b"define void @f() {\n  %x137 = udiv i32 0, 0\n  ret void\n}\n"
+    assert tests < 45
+
+
+def test_a_block_named_cleanup_is_no_clause_of_a_landing_pad():
+    text = (
+        b"define void @f() {\ne:\n  br label %cleanup\ncleanup:\n  %p = landingpad i32\n     cleanup\n  ret void\n}\n"
+    )
+    assert next(forms.normal_forms({"a": text}))["a"] == text.replace(b"\n     cleanup", b" cleanup")
 
 
 @needs("clang-16", "llc-19")

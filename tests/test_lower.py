@@ -11,15 +11,13 @@ from deice.model import Options, Progress
 
 SIGN_EXTENDS_A_BIT = "static int g;\nvoid use(int);\nvoid set(void) { g = -1; }\nvoid get(void) { use(g); }\n"
 BREAKS_A_LIVE_INTERVAL = """target triple = "amdgcn-amd-amdhsa"
-declare void @use(<3 x float>, <3 x float>)
-define void @f(<4 x float> addrspace(1)* %p, <4 x float> addrspace(1)* %q) {
-  %a = load <4 x float>, <4 x float> addrspace(1)* %p
-  %b = load <4 x float>, <4 x float> addrspace(1)* %q
+declare { float, i32 } @use(<3 x float>)
+define void @f() {
+  %a = load <4 x float>, <4 x float> addrspace(1)* null
   br label %next
 next:
-  %c = shufflevector <4 x float> %a, <4 x float> poison, <3 x i32> <i32 0, i32 1, i32 2>
-  %d = shufflevector <4 x float> %b, <4 x float> poison, <3 x i32> <i32 0, i32 1, i32 2>
-  call void @use(<3 x float> %c, <3 x float> %d)
+  %b = shufflevector <4 x float> %a, <4 x float> poison, <3 x i32> zeroinitializer
+  %c = call { float, i32 } @use(<3 x float> %b)
   br label %next
 }
 """
@@ -85,8 +83,9 @@ def test_bitcode_that_only_the_verifier_refuses_goes_down_to_mir(tmp_path):
     assert (tmp_path / "case/reduced/a.ll").is_file()
     argv, text = child_of(tmp_path, "as-mir")
     assert "-verify-machineinstrs" in argv
+    assert any(word.startswith(("-run-pass", "-start-before")) for word in argv)
     assert "REG_SEQUENCE" in text
-    assert len(text.splitlines()) < 20
+    assert len(text.splitlines()) < 12
 
 
 @needs("opt-14")
@@ -95,6 +94,8 @@ def test_a_pipeline_goes_down_to_its_failing_pass(tmp_path):
     argv, text = child_of(tmp_path, "as-ll")
     assert "-passes=coro-split" in argv
     assert text.count("call token @llvm.coro.save") == 1
+    # A malformed coroutine crashes the same pass under the same named frames, but at another instruction.
+    assert text.count("call i8 @llvm.coro.suspend") == 2
 
 
 @needs("clang-14")

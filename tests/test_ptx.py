@@ -45,6 +45,12 @@ def test_only_an_unread_parameter_is_dropped():
     assert b"k(.param .u64 out)" in state.patched(edit.patches).files["k.ptx"]
 
 
+def test_debug_information_is_dropped_first():
+    lines = b'.file 1 "k.cu"\n.section .debug_str\n{\n$L__info:\n.b8 1,2\n}\n'
+    text = KERNEL.replace(b"sm_80", b"sm_80, debug").replace(b"  mov", b"  .loc 1 2 3\n  mov") + lines
+    assert next(PTX.normal_forms({"k": text}))["k"].split() == next(PTX.normal_forms({"k": KERNEL}))["k"].split()
+
+
 def test_no_pass_stumbles_over_a_file_that_is_cut_short():
     for end in range(len(KERNEL)):
         state = swept(KERNEL[:end])

@@ -51,11 +51,21 @@ def test_edits_keep_a_module_valid(shader, form):
         edits = list(source.propose(state.outline))
         for edit in random.Random(1).sample(edits, min(len(edits), 5)):
             candidate = state.patched(edit.patches).files["a"]
-            candidate = through(candidate, "spirv-as") if form == "text" else candidate
+            candidate = through(candidate, "spirv-as", "--target-env", "spv1.0") if form == "text" else candidate
             said = subprocess.run(["spirv-val", "-"], input=candidate, capture_output=True)
             assert said.returncode == 0, (source.name, said.stderr.decode())
             tried += 1
     assert tried > 35
+
+
+def test_debug_information_is_dropped_first_and_else_loses_its_source(tmp_path):
+    (tmp_path / "a.frag").write_text("#version 450\n// secret\nvoid main() { float x = 1.0; }\n")
+    subprocess.run(["glslangValidator", "-V", "-gVS", "a.frag", "-o", "a.spv"], cwd=tmp_path, check=True)
+    stripped = next(LANGUAGE.normal_forms({"a": (tmp_path / "a.spv").read_bytes()}))["a"]
+    assert b"OpExtInst " not in through(stripped, "spirv-dis")
+    test = script(tmp_path / "test.sh", "spirv-val a.spv && spirv-dis a.spv | grep -q DebugDeclare")
+    assert deice("reduce", test, "a.spv", cwd=tmp_path).returncode == 0
+    assert b"secret" not in (tmp_path / "a.spv").read_bytes()
 
 
 def test_damaged_words_raise_nothing(tmp_path):
@@ -105,7 +115,8 @@ def test_an_invalid_input_is_not_a_compiler_bug(shader, tmp_path):
 
 def test_text_is_reduced_whatever_its_line_ends(shader, tmp_path):
     (tmp_path / "a.spvasm").write_bytes(through(shader, "spirv-dis").replace(b"\n", b"\r\n"))
-    test = script(tmp_path / "test.sh", "spirv-as a.spvasm -o a.spv && spirv-val a.spv && grep -q OpLoopMerge a.spvasm")
+    check = "spirv-as --target-env spv1.0 a.spvasm -o a.spv && spirv-val a.spv && grep -q OpLoopMerge a.spvasm"
+    test = script(tmp_path / "test.sh", check)
     assert deice("reduce", test, "a.spvasm", cwd=tmp_path).returncode == 0
     result = (tmp_path / "a.spvasm").read_text()
     assert len(re.findall("OpLoopMerge", result)) == 1

@@ -65,7 +65,7 @@ class GlslOutline(CppIndex):
 def call_directly(outline: GlslOutline) -> Iterator[Edit]:
     """Let `main` do nothing but call one function, with new variables as its arguments."""
     tokens = outline.tokens
-    functions = [function for function in outline.decls("function") if function.brace]
+    functions = [each for each in outline.decls("function") if each.brace and tokens.closer(each.brace) > each.brace]
     for main in (function for function in functions if function.entry):
         for function in (function for function in functions if function is not main):
             parameters = [(decl, decl.type[0]) for decl in function.parameters if decl.type and decl.path]
@@ -96,9 +96,11 @@ def make_zero(outline: GlslOutline) -> Iterator[Edit]:
     """GLSL converts no number to a vector or a truth value, so C's `0` will not do."""
     tokens, words = outline.tokens, outline.words
     for index, word in enumerate(words):
-        if _BUILT_IN_TYPE.fullmatch(word) and words[index + 1] == "(":
+        if words[index + 1 : index + 2] != ["("] or tokens.closer(index + 1) <= index + 1:
+            continue
+        if _BUILT_IN_TYPE.fullmatch(word):
             yield Edit(tokens.put(index + 2, tokens.closer(index + 1), b"0"), variant="constructor")
-        elif word in ("if", "while") and words[index + 1] == "(":
+        elif word in ("if", "while"):
             yield Edit(tokens.put(index + 2, tokens.closer(index + 1), b"true"), variant="condition")
     for decl in outline.decls("variable", "parameter", "function"):
         if decl.type and _BUILT_IN_TYPE.fullmatch(type_ := words[decl.type[0]]):

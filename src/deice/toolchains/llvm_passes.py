@@ -1,5 +1,6 @@
 """From a whole pipeline to the failing pass alone, with the IR or the MIR that it is given."""
 
+import difflib
 import re
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -10,8 +11,11 @@ from deice.toolchains.lowering import output_of, run_with
 
 _MACHINE_DUMP = re.compile(r"^# \*\*\* IR Dump Before .*\((\S+)\) \*\*\*:?\n# Machine code for function (.*?): ", re.M)
 _LIMITS = re.compile(r"--?(?:(?:start|stop)-(?:before|after)|filetype|x$|x=)")
-_CRASH_DUMP = re.compile(r"^\*\*\* Dump of Module IR Before Last Pass (\w+).*?\*\*\*\s*(.*)", re.M | re.S)
-_AFTER_DUMP = re.compile(r"^(?:PLEASE submit|Stack dump|#\d+ 0x| #\d)", re.M)
+_TRIPLE = re.compile(rb'^ *target triple = "([-\w.]+)"', re.M)
+_DUMP = re.compile(r"^(?:; )?\*\*\* IR Dump Before (\w+).*\n", re.M)
+_AFTER_MODULE = re.compile(
+    r'^(?![\s;}!@$%]|define |declare |attributes |target |source_|module |(?:[-\w$.]+|".*"):(?:$| +;))', re.M
+)
 _PIPELINE = re.compile(r"--?(?:passes|p$|p=|O[0-3sz]$)")
 MOST_DUMPED_BYTES = 200_000  # To have the module at hand, opt prints it before every pass.
 # MIR does not record every analysis, so a failure may need the few passes before its own.
@@ -24,8 +28,11 @@ async def to_mir(case: Case) -> AsyncIterator[Case]:
     argv, name = without_options(case, _LIMITS), f"{Path(case.main).stem}.mir"
     dumps = _MACHINE_DUMP.findall((await run_with(case, [*argv, "-print-before-all", "-o", "/dev/null"]))[0].log)
     passes = [pass_ for pass_, function in dumps if function == dumps[-1][1]]
-    if not passes or re.search(r"isel$", passes[-1]):
+    if not passes or re.search(r"(?<!finalize)-isel$|irtranslator", passes[-1]):
         raise NothingToDo("the failure comes before there is any MIR")
+    options = [word for word in argv if word not in (case.main, "-")]
+    if (triple := _TRIPLE.search(case.files[case.main])) and not any("-mtriple" in word for word in argv):
+        options.append(f"-mtriple={triple[1].decode()}")  # With this, the MIR can often do without its IR module.
     for back in (back for back in STEPS_BACK if back <= len(passes)):
         first, instance = passes[-back], passes[:-back].count(passes[-back])
         point = f"{first},{instance}" if instance else first
@@ -33,23 +40,34 @@ async def to_mir(case: Case) -> AsyncIterator[Case]:
         if mir is None:
             continue
         for mode in (f"-run-pass={','.join(passes[-back:])}", f"-start-before={point}"):
-            words = (argv[0], *(word for word in argv[1:] if word not in (case.main, "-")), mode, name)
-            yield Case({name: mir}, (Step((*words, "-o", "/dev/null"), case.steps[-1].env),), case.check)
+            yield Case({name: mir}, (Step((*options, mode, name, "-o", "/dev/null"), case.steps[-1].env),), case.check)
 
 
 async def to_one_pass(case: Case) -> AsyncIterator[Case]:
-    """opt names a crashed pass by its class, which is nearly always its option in another spelling."""
     step, name = case.steps[-1], f"{Path(case.main).stem}.ll"
-    is_one_pass = any(re.fullmatch(r"--?passes=(?:loop-mssa\()?[\w-]+\)?", word) for word in step.argv)
+    is_one_pass = any(re.fullmatch(r"--?passes=(?:loop-mssa\()?[\w-]+(?:<(?!O)[^>]*>)?\)?", word) for word in step.argv)
     if is_one_pass or len(case.files[case.main]) > MOST_DUMPED_BYTES:
         return
-    log = (await run_with(case, [*step.argv, "-print-on-crash", "-print-module-scope"]))[0].log
-    if not (dump := _CRASH_DUMP.search(log)):
+    log = (await run_with(case, [*step.argv, "-print-before-all", "-print-module-scope"]))[0].log
+    if not (dumps := list(_DUMP.finditer(log))):
         return
-    text, wanted = _AFTER_DUMP.split(dump[2])[0].encode(), dump[1].removesuffix("Pass").lower()
-    options = re.findall(r"^  ([\w-]+)", (await run_with(case, [step.argv[0], "-print-passes"]))[0].log, re.M)
+    text = _AFTER_MODULE.split(log[dumps[-1].end() :], maxsplit=1)[0].encode()
     argv = [word for word in without_options(case, _PIPELINE) if word not in (case.main, "-")]
-    for option in dict.fromkeys(option for option in options if option.replace("-", "") == wanted):
+    for option in await _options_like(case, dumps[-1][1]):
         for pipeline in (option, f"loop-mssa({option})"):
-            words = (*argv, f"-passes={pipeline}", name, "-o", "/dev/null")
-            yield Case({name: text}, (Step(words, step.env),), case.check)
+            yield Case(
+                {name: text}, (Step((*argv, f"-passes={pipeline}", name, "-o", "/dev/null"), step.env),), case.check
+            )
+
+
+async def _options_like(case: Case, pass_class: str) -> list[str]:
+    """opt names a running pass by its class, which only resembles its option. Parameters are tried last."""
+    argv = case.steps[-1].argv
+    listed = re.findall(r"^  ([\w-]+)", (await run_with(case, [argv[0], "-print-passes"]))[0].log, re.M)
+    options = {option.replace("-", ""): option for option in listed}
+    closest = [
+        options[word] for word in difflib.get_close_matches(pass_class.removesuffix("Pass").lower(), options, 3, 0.5)
+    ]
+    pipeline = (await run_with(case, [*argv, "-print-pipeline-passes"]))[0].stdout.decode(errors="replace")
+    configured = (found[0] for found in re.finditer(r"([\w-]+)<[^>]+>", pipeline) if found[1] in closest)
+    return [*closest, *dict.fromkeys(configured)]

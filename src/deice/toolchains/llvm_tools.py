@@ -11,6 +11,7 @@ from deice.toolchains.lowering import output_of
 
 BANNER = re.compile(r"^.*LLVM version (?P<version>\d+(?:\.\d+)*).*\n\s+(?:Optimized|DEBUG) build", re.M)
 OUTPUT = re.compile(r"--?o(?:=|$)")
+_ENTRY = re.compile(r"--?(?:run-pass|start-before|start-after)")  # Without it, MIR would go through the wrong passes.
 
 
 def option_groups(argv: Sequence[str], inputs: Collection[str]) -> list[list[int]]:
@@ -36,7 +37,8 @@ def without_options(case: Case, pattern: re.Pattern[str]) -> list[str]:
 
 def flags(case: Case) -> list[list[int]]:
     argv = case.steps[-1].argv
-    return [group for group in option_groups(argv, _inputs(case)) if not OUTPUT.match(argv[group[0]])]
+    groups = option_groups(argv, _inputs(case))
+    return [group for group in groups if not (OUTPUT.match(argv[group[0]]) or _ENTRY.match(argv[group[0]]))]
 
 
 def _inputs(case: Case) -> set[str]:

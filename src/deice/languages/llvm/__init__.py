@@ -1,7 +1,7 @@
 """LLVM IR as text. Edits only cut: the sweep drops what they leave unused, and `mend` keeps the rest valid."""
 
 from deice.languages.cuts import drop_unused
-from deice.languages.llvm import control, details, forms, values
+from deice.languages.llvm import control, details, forms, values, windows
 from deice.languages.llvm.outline import Module
 from deice.outline import Language, Pass
 
@@ -12,6 +12,7 @@ LANGUAGE = Language(
     passes=(
         Pass(control.drop_function, 0.7),
         Pass(drop_unused, 0.4, max_bytes=20_000),
+        Pass(windows.keep_window, 0.5),
         Pass(control.take_one_branch, 0.5),
         Pass(control.return_early, 0.3),
         Pass(control.merge_blocks, 0.8),
@@ -20,9 +21,15 @@ LANGUAGE = Language(
         Pass(values.drop_effect, 0.5),
         Pass(values.make_argument, 0.5),
         Pass(values.make_zero, 0.4),
+        Pass(values.make_any_zero, 0.2, last_resort=True),
         Pass(values.use_operand, 0.4, max_bytes=20_000),
         Pass(values.drop_parameter, 0.6),
+        Pass(values.drop_argument, 0.5, max_bytes=20_000),
         Pass(values.return_nothing, 0.5),
+        Pass(values.return_value, 0.2, max_bytes=20_000),
+        Pass(values.make_null, 0.5, max_bytes=20_000),
+        Pass(values.drop_constant, 0.4, max_bytes=20_000),
+        Pass(details.empty_type, 0.4),
         Pass(details.drop_setting, 0.7),
         Pass(details.drop_qualifiers, 0.8),
         Pass(details.drop_one_qualifier, 0.3, max_bytes=20_000, last_resort=True),

@@ -18,8 +18,10 @@ def _blocks(module: Module) -> list[Block]:
 
 def drop_function(module: Module) -> Iterator[Edit]:
     """Remove a function, or leave only its declaration if something names it."""
+    with_code = [each for each in module.functions if sum(len(block.instructions) for block in each.blocks) > 1]
     for function in module.functions:
-        if not (head := _DEFINE.match(module.text, function.start)):
+        # The last function with code nearly always holds the failure. If not, other edits will empty it.
+        if with_code == [function] or not (head := _DEFINE.match(module.text, function.start)):
             continue
         if module.users.get(function.symbol):
             signature = Span(head.end(), syntax.closing(module.text, function.opening))
@@ -31,7 +33,7 @@ def drop_function(module: Module) -> Iterator[Edit]:
 def _jump(module: Module, block: Block, target: Block) -> tuple[Piece, ...]:
     """A branch to one of a block's successors. The label is copied, so that it keeps the successor alive."""
     targets = syntax.TARGET.finditer(module.text, block.instructions[-1].start, block.end)
-    return b"  br ", next(Span(*match.span()) for match in targets if match[1] == target.label), b"\n"
+    return b"  br ", *[Span(*match.span()) for match in targets if match[1] == target.label][:1], b"\n"
 
 
 def take_one_branch(module: Module) -> Iterator[Edit]:
@@ -55,9 +57,17 @@ def _return(module: Module, function: Function) -> tuple[Piece, ...]:
     return b"  ret ", type_, b" %s\n" % syntax.zero_of(module.read(type_))
 
 
+def _follower(module: Module, block: Block) -> Block | None:
+    """The block that always comes next, if nothing else leads to it."""
+    after = module.successors(block)
+    if len(after) != 1 or block.instructions[-1].opcode != b"br" or after[0].phis == after[0].instructions:
+        return None
+    return after[0] if module.predecessors(after[0]) == [block] else None
+
+
 def return_early(module: Module) -> Iterator[Edit]:
     for block in _blocks(module):
-        if module.successors(block):
+        if module.successors(block) and not _follower(module, block):
             yield Edit(Patch(block.instructions[-1].start, block.end, _return(module, block.function)))
 
 
@@ -71,13 +81,7 @@ def _relabelled(module: Module, block: Block, label: bytes) -> Iterator[Patch]:
 
 def merge_blocks(module: Module) -> Iterator[Edit]:
     """Join a chain of blocks that follow one another with no other way in or out."""
-
-    def follower(block: Block) -> Block | None:
-        after = module.successors(block)
-        is_chained = len(after) == 1 and block.instructions[-1].opcode == b"br" and after[0].instructions
-        return after[0] if is_chained and module.predecessors(after[0]) == [block] else None
-
-    followers = {block: after for block in _blocks(module) if (after := follower(block))}
+    followers = {block: after for block in _blocks(module) if (after := _follower(module, block))}
     inner = set(followers.values())
     for first in (block for block in followers if block not in inner):
         pieces, block = list[Piece](), first
@@ -99,7 +103,7 @@ def _phis_as_copies(module: Module, block: Block) -> Iterator[Piece]:
 
 
 def skip_block(module: Module) -> Iterator[Edit]:
-    """Send all that enters a block to one of its successors."""
+    """Send all that enters a block to one of its successors. The sweep removes it, so a chain can go at once."""
     for block in _blocks(module):
         sources = [source for source in dict.fromkeys(module.predecessors(block)) if source is not block]
         ways = syntax.TARGET.finditer(module.text, block.instructions[-1].start, block.end)
@@ -113,7 +117,7 @@ def skip_block(module: Module) -> Iterator[Edit]:
                 if jump[1] == block.label
             ]
             phis = _relabelled(module, block, sources[0].label) if len(sources) == 1 else ()
-            yield Edit(Patch(block.start, block.end), *redirects, *phis, variant=_variant(module, block))
+            yield Edit(*redirects, *phis, variant=_variant(module, block))
 
 
 def _variant(module: Module, block: Block) -> str:
@@ -124,10 +128,12 @@ def start_later(module: Module) -> Iterator[Edit]:
     """Enter a function where paths meet. Not within a loop, whose values would be used before they are set."""
     rank = module.rank
     for function in module.functions:
-        blocks = sorted((block for block in function.blocks if block.instructions), key=rank.__getitem__)
+        blocks = sorted(
+            (block for block in function.blocks if block.instructions and block in rank), key=rank.__getitem__
+        )
         loop_end = float("-inf")
         for block in blocks[1:]:
             sources, first = module.predecessors(block), blocks[0]
             if len(sources) > 1 and rank[block] > loop_end and first not in sources and not block.is_pad:
                 yield Edit(Patch(first.instructions[-1].start, first.end, _jump(module, sources[0], block)))
-            loop_end = max([loop_end, *(rank[source] for source in sources)])
+            loop_end = max([loop_end, *(rank.get(source, 0) for source in sources)])

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator
 
 from deice.languages.cuts import in_runs
 from deice.languages.llvm import syntax
-from deice.languages.llvm.outline import Module
+from deice.languages.llvm.outline import Function, Module
 from deice.languages.llvm.values import without_item
-from deice.outline import Edit, Patch
+from deice.outline import Edit, Node, Patch
 
 _QUALIFIER = re.compile(
     rb"""%s|(?:,\ |\ )(?:
         (?P<attachment>![a-zA-Z][\w.]*)\ !(?:\d+|\{\})
-      | (?P<pair>align|section|gc|personality)\ (?:\d+|"[^"]*"|ptr\ @[\w.]+)
+      | (?P<pair>align|section|gc)\ (?:\d+|"[^"]*")
+      | (?P<handler>personality)\ .*?(?=\ !\w|\ \{\n)
       | (?P<group>\#)\d+
       | (?P<word>
             tail|nsw|nuw|nusw|exact|inbounds|disjoint|nneg|samesign|fast|nnan|ninf|nsz|arcp|contract|afn|reassoc
@@ -29,6 +30,7 @@ _QUALIFIER = re.compile(
 _CONVENTION = re.compile(rb" (?:\w+cc|amdgpu_\w+|ptx_\w+|spir_\w+|volatile)(?= )")
 _ATTRIBUTE = re.compile(rb" (?:%s(?:=%s)?|\w+(?:\([^)]*\)|=\d+)?)" % (syntax.STRING, syntax.STRING))
 _RECORD = re.compile(rb"!DI(\w+)\(|!\{")
+_TYPE_BODY = re.compile(rb"= type (<?\{ .*)")
 _VARIABLE = re.compile(rb"@%s = (?P<linkage>(?:%s )?).*?\b(?:global|constant) " % (syntax.NAME, syntax.LINKAGE))
 # Without these a record does not parse, or its module's debug information is thrown away as invalid.
 _REQUIRED = re.compile(
@@ -51,23 +53,30 @@ def _by_name(found: Iterable[tuple[bytes, Patch]], variant: str) -> Iterator[Edi
 
 def drop_setting(module: Module) -> Iterator[Edit]:
     """Remove a line that nothing names: the data layout, named metadata, a list of constructors."""
-    for node in module.top:
-        if node.attached:
-            is_triple = module.text.startswith(b"target triple", node.start)
-            yield Edit(Patch(node.start, node.end), variant="triple" if is_triple else "")
+    settings = [Patch(node.start, node.end) for node in module.top if node.attached]
+    others = [patch for patch in settings if not module.text.startswith(b"target triple", patch.start)]
+    if len(others) > 1:
+        yield Edit(*others, variant="all")
+    yield from (Edit(patch, variant="" if patch in others else "triple") for patch in settings)
 
 
 def _qualifiers(module: Module) -> Iterator[tuple[bytes, Patch]]:
     for node in module.top:
         for match in _QUALIFIER.finditer(module.text, node.start, node.end) if node.kind != "attributes" else ():
-            host = module.node_at(*match.span()) if match["attachment"] == b"!dbg" else None
-            if match.lastgroup and not (host and host.kind == "debug record"):  # Such a record needs its place.
+            if match.lastgroup and not _is_required(module, node, match):
                 yield match[match.lastgroup], Patch(*match.span())
+
+
+def _is_required(module: Module, holder: Node, qualifier: re.Match[bytes]) -> bool:
+    """A debug record needs its place, and a function that catches needs its personality."""
+    if qualifier["attachment"] == b"!dbg":
+        return (host := module.node_at(*qualifier.span())) is not None and host.kind == "debug record"
+    return bool(qualifier["handler"]) and isinstance(holder, Function) and any(block.is_pad for block in holder.blocks)
 
 
 def drop_qualifiers(module: Module) -> Iterator[Edit]:
     found = list(_qualifiers(module))
-    yield from _by_name(((name, patch) for name, patch in found if name not in (b"!dbg", b"personality")), "qualifier")
+    yield from _by_name(((name, patch) for name, patch in found if name != b"!dbg"), "qualifier")
     yield from in_runs([patch for name, patch in found if name == b"!dbg"], "place")
     yield from _by_name(((word[0], Patch(*word.span())) for word in _CONVENTION.finditer(module.text)), "convention")
 
@@ -90,6 +99,12 @@ def drop_initialiser(module: Module) -> Iterator[Edit]:
         type_ = head and next(syntax.types_in(text, head.end(), node.end, module.types), None)
         if head and type_ and text[type_.end : node.end].strip():
             yield Edit(Patch(type_.end, node.end, (b"\n",)), Patch(*head.span("linkage"), (b"external ",)))
+
+
+def empty_type(module: Module) -> Iterator[Edit]:
+    for node in module.top:
+        if node.kind == "type" and (body := _TYPE_BODY.search(module.text, node.start, node.end)):
+            yield Edit(Patch(*body.span(1), (b"{}",)))
 
 
 def drop_metadata(module: Module) -> Iterator[Edit]:

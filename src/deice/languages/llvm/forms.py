@@ -12,7 +12,7 @@ from deice.model import Files
 
 _COMMENT = re.compile(rb'^((?:[^";\n]|%s)*);.*' % STRING, re.M)
 _OLD_LABEL = re.compile(rb"^; <label>:(\d+).*", re.M)
-_CONTINUATION = re.compile(rb"\n\s*(?=to label |cleanup\b|catch |filter |\]|i\d+ [-\w]+, label )")
+_CONTINUATION = re.compile(rb"\n\s*(?=to label |cleanup\n|catch |filter |\]|i\d+ [-\w]+, label )")
 _LABEL_THEN_CODE = re.compile(rb"^[ \t]*(%s:)[ \t]*(?=\S)" % NAME, re.M)
 _NUMBERED = re.compile(rb"%s|(?<=[%%@])\d+\b|^\d+(?=:)" % STRING, re.M)
 _DEFINE = re.compile(rb"^define\b.*\{\n(?:[ \t]*(%s):)?" % NAME, re.M)
@@ -22,6 +22,7 @@ _LOCAL = re.compile(rb"%%(%s)|%s" % (NAME, STRING))
 _LAST_COMMA = re.compile(rb', *(?=[)}](?:[^"\n]*%s)*[^"\n]*$)' % STRING, re.M)
 _PHI = re.compile(rb"\s*%%%s = phi " % NAME)
 _DEBUG_RECORD = re.compile(rb"^ *(!\d+) = (?:distinct )?!DI.*\n", re.M)
+_DECLARATION = re.compile(rb"^declare\b.*", re.M)
 _LIST = re.compile(rb"!\{(.*)\}")
 _DEBUG = re.compile(
     rb"^(?:\s*(?:(?:tail )?call .*@llvm\.dbg\.|#dbg_)|!llvm\.dbg\.cu ).*\n|,? !(?:dbg|DIAssignID|heapallocsite) !\d+",
@@ -118,7 +119,11 @@ def _with_zeros(line: bytes, defined: set[bytes], named: frozenset[bytes]) -> by
 
 
 def layout(text: bytes) -> bytes:
-    """Indent the instructions, set the functions apart, and leave out a first label that nothing names."""
+    """Indent the instructions, set the functions apart, and leave out the names that nothing can use."""
+    named = syntax.named_types(text)
+
+    def declaration(line: re.Match[bytes]) -> bytes:
+        return re.sub(rb" (%%%s)(?=[,)])" % NAME, lambda name: name[0] if name[1] in named else b"", line[0])
 
     def function(match: re.Match[bytes]) -> bytes:
         head, *lines = (line.strip() for line in match[0].splitlines())
@@ -127,4 +132,5 @@ def layout(text: bytes) -> bytes:
             del lines[0]
         return b"\n%s\n" % b"\n".join([head, *(line if LABEL.fullmatch(line) else b"  " + line for line in lines)])
 
-    return re.sub(rb"\n\}\n+", b"\n}\n\n", _FUNCTION.sub(function, text)).strip() + b"\n"
+    text = _FUNCTION.sub(function, _DECLARATION.sub(declaration, text))
+    return re.sub(rb"\n\}\n+", b"\n}\n\n", text).strip() + b"\n"

@@ -7,11 +7,12 @@ from functools import cached_property
 
 from deice.languages.llvm import syntax
 from deice.languages.llvm.syntax import CALLEE, INSTRUCTION, LABEL, NAME, STRING, TARGET, TERMINATORS
-from deice.outline import Key, Node, Outline, Source, Span
+from deice.outline import Key, Node, Outline, Patch, Piece, Source, Span
 
 _LINE = re.compile(rb"[^\n]+\n?")
 _GLOBAL = re.compile(rb"(?:attributes )?([%%@$#]%s|!\d+)\s*=" % NAME)
 _USE = re.compile(rb"[%%@$]%s|[!#]\d+|%s|\bcomdat\b(?!\()" % (NAME, STRING))
+_BEFORE_RESULT = re.compile(rb"define(?: (?:%s|\w*cc\b|cc ?\d+|amdgpu_\w+|ptx_\w+|spir_\w+))*" % syntax.LINKAGE)
 PADS = (b"landingpad", b"catchpad", b"cleanuppad", b"catchswitch")
 _EFFECTS = frozenset([b"call", b"atomicrmw", b"cmpxchg", b"va_arg", *PADS])
 _KINDS = {b"%": "type", b"@": "global", b"$": "comdat", b"#": "attributes", b"!": "metadata"}
@@ -176,6 +177,10 @@ class Module(Outline):
         return {block: -index for index, block in enumerate(finished)}
 
     @cached_property
+    def has_opaque_pointers(self) -> bool:
+        return bool(re.search(rb"[ (]ptr\b(?!\.)", self.text))
+
+    @cached_property
     def uses_of(self) -> dict[Key, list[tuple[Node, int]]]:
         """Each use of each name: the node and the offset."""
         uses = defaultdict(list)
@@ -190,13 +195,23 @@ class Module(Outline):
 
     def type_of(self, value: Instruction) -> Span | None:
         """A value's type, as one of its uses spells it."""
-        for user, offset in self.uses_of[value.block.function, value.result] if value.result else ():
-            if not self.text.startswith(b"(", offset + 1 + len(value.result or b"")):
-                return syntax.type_of_operand(self.text, user.start, offset, self.types)
-        return None
+        uses = self.uses_of[value.block.function, value.result]
+        return next(filter(None, (self.type_at(user, offset, value.result or b"") for user, offset in uses)), None)
+
+    def type_at(self, user: Node, offset: int, name: bytes) -> Span | None:
+        """The type of an operand, unless it is called, or is of a kind that cannot be passed or stored."""
+        if self.text.startswith(b"(", offset + 1 + len(name)):
+            return None
+        type_ = syntax.type_of_operand(self.text, user.start, offset, self.types)
+        return None if self.read(type_) in (b"token", b"label", b"metadata") else type_
 
     def return_type(self, function: Function) -> Span | None:
         return next(syntax.types_in(self.text, function.start, function.symbol_start, self.types), None)
+
+    def returning(self, function: Function, type_: Piece) -> Patch | None:
+        """Give a definition another return type, without the attributes of the old one."""
+        head, old = _BEFORE_RESULT.match(self.text, function.start), self.return_type(function)
+        return Patch(head.end(), old.end, (b" ", type_)) if head and old else None
 
     def read(self, span: Span | None) -> bytes:
         return self.text[span.start : span.end] if span else b""

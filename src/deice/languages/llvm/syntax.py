@@ -19,8 +19,8 @@ LINKAGE = rb"(?:private|internal|available_externally|linkonce(?:_odr)?|weak(?:_
 _NESTING = re.compile(rb"%s|[][(){}<>,]" % STRING)
 _SCALAR = rb"(?:i\d+|half|bfloat|float|double|fp128|x86_(?:fp80|mmx|amx)|ppc_fp128|ptr|void|token|label|metadata)\b"
 _TYPE_START = re.compile(
-    rb"(?<![-\w$.%%@!#])%s|[<[](?=(?:vscale x )?\d+ x )|<?\{|\btarget\(|[%%@]%s|!?%s|\b(?!asm\b)[a-z_]+\((?=\S)"
-    % (_SCALAR, NAME, STRING)
+    rb"(?<![-\w$.%%@!#])%s|[<[](?=(?:vscale x )?\d+ x )|<?\{|\btarget\(|[%%@]%s|!?%s"
+    rb"|\b(?!asm\b|null\b|undef\b|poison\b)[a-z_]+\((?=\S)" % (_SCALAR, NAME, STRING)
 )
 _TYPE_SUFFIX = re.compile(rb"(?: addrspace\(\d+\))?\**")
 _ONE_TYPE = frozenset(

@@ -6,10 +6,15 @@ from collections.abc import Iterator
 from deice.languages.cuts import in_runs
 from deice.languages.llvm import syntax
 from deice.languages.llvm.outline import Function, Instruction, Module
-from deice.outline import Edit, Key, Patch, Span
+from deice.outline import Edit, Key, Patch, Piece, Span
 
-_KEPT_BEFORE_VOID = re.compile(rb"define(?: (?:%s|\w*cc\b|cc ?\d+|amdgpu_\w+|ptx_\w+|spir_\w+))*" % syntax.LINKAGE)
 _PARAMETER_NAME = re.compile(rb"%%(%s)\s*$" % syntax.NAME)
+_CALL = re.compile(rb"(?P<fixed>\(.*\.\.\.\) )?(?P<callee>[%%@]%s|\bnull)\(" % syntax.NAME)
+_KERNEL = re.compile(rb"\b(?:amdgpu|ptx|spir)_kernel\b")
+_CONSTANT = re.compile(
+    rb"%s|(?P<pointer>(?:getelementptr|bitcast|inttoptr|addrspacecast)(?: \w+)* \()"
+    rb"|(?:ptrtoint|splat) \(|<(?!\d|vscale|\{)" % syntax.STRING
+)
 _OPERAND_END = re.compile(rb"%%%s" % syntax.NAME)
 
 
@@ -24,15 +29,28 @@ def _values(module: Module) -> Iterator[Instruction]:
 
 
 def make_zero(module: Module) -> Iterator[Edit]:
+    """Only for what cannot be passed in. An argument is the better guess, and may become zero afterwards."""
     for value in _values(module):
-        yield Edit(Patch(value.start, value.end), variant="phi" if value.opcode == b"phi" else "")
+        if value.opcode == b"phi" or not _passable_type(module, value):
+            yield Edit(Patch(value.start, value.end), variant="phi" if value.opcode == b"phi" else "")
+
+
+def make_any_zero(module: Module) -> Iterator[Edit]:
+    return (Edit(Patch(value.start, value.end)) for value in _values(module))
+
+
+def _passable_type(module: Module, value: Instruction) -> Span | None:
+    """A function whose address is taken has its type spelled out there, if pointers have types."""
+    function = value.block.function
+    is_only_called = len(_calls(module, function)) == len(module.uses_of[function.symbol]) - 1
+    return module.type_of(value) if is_only_called or module.has_opaque_pointers else None
 
 
 def make_argument(module: Module) -> Iterator[Edit]:
     """Pass a value in. Unlike a constant, an argument gives the compiler nothing to fold."""
     for value in _values(module):
         function = value.block.function
-        if (type_ := module.type_of(value)) and module.read(type_) not in (b"token", b"label", b"metadata"):
+        if type_ := _passable_type(module, value):
             parameter = Patch(function.opening + 1, function.opening + 1, (type_, b" %%%s, " % (value.result or b"")))
             zero = b" %s, " % syntax.zero_of(module.read(type_))
             arguments = [Patch(opening + 1, opening + 1, (type_, zero)) for opening in _calls(module, function)]
@@ -60,8 +78,8 @@ def _reaches(module: Module, operand: Key, value: Instruction) -> bool:
     definitions = (node for node in module.definers.get(operand, ()) if isinstance(node, Instruction))
     if value.opcode != b"phi" or not (definition := next(definitions, None)):
         return True
-    ranks = [module.rank[source] for source in module.predecessors(value.block)]
-    return module.rank[definition.block] <= min(ranks, default=0)
+    ranks = [module.rank.get(source, 0) for source in module.predecessors(value.block)]
+    return module.rank.get(definition.block, 0) <= min(ranks, default=0)
 
 
 def _sole(count: int) -> str:
@@ -83,26 +101,73 @@ def drop_parameter(module: Module) -> Iterator[Edit]:
     """Remove parameters together with their arguments at every call: the unused ones at once, then each."""
     text = module.text
     for function in module.functions:
-        if function.symbol.startswith(b"@llvm."):
-            continue
         lists = [syntax.items(text, opening) for opening in (function.opening, *_calls(module, function))]
+        is_spelled_out = b"..." in map(module.read, lists[0]) and module.users.get(function.symbol)
+        if is_spelled_out or function.symbol.startswith(b"@llvm."):
+            continue
         unused: list[Patch] = []
         for index, parameter in enumerate(lists[0]):
-            if module.read(parameter) == b"...":
-                break
             name = _PARAMETER_NAME.search(text, *parameter)
             patches = [without_item(text, items[index]) for items in lists if index < len(items)]
             is_used = name and module.uses_of.get((function, name[1]))
             unused += [] if is_used else patches
-            yield Edit(*patches, variant="used" if is_used else "unused")
+            yield Edit(*patches, variant="used" if is_used else "unused" if function.entry else "declared")
         if len(unused) > len(lists):
-            yield Edit(*unused, variant="all unused")
+            yield Edit(*unused, variant="all unused" if function.entry else "all declared")
+
+
+def drop_argument(module: Module) -> Iterator[Edit]:
+    """Remove an argument that no declaration asks for: a variadic one, or one of an indirect call."""
+    for node in module.instructions():
+        call = _CALL.search(module.text, node.operands, node.end) if node.opcode in (b"call", b"invoke") else None
+        untyped = (b"null", b"%") if module.has_opaque_pointers else (b"null",)
+        if call and (call["fixed"] or call["callee"].startswith(untyped)):
+            fixed = len(syntax.items(module.text, call.start("fixed"))) - 1 if call["fixed"] else 0
+            for argument in syntax.items(module.text, call.end() - 1)[fixed:]:
+                yield Edit(without_item(module.text, argument))
+
+
+def _returning(module: Module, function: Function, type_: Piece, value: bytes) -> list[Patch]:
+    """Change what a function returns, unless something calls it. Its head comes first."""
+    if not (head := module.returning(function, type_)) or module.users.get(function.symbol):
+        return []
+    lasts = (last for block in function.blocks for last in block.instructions[-1:] if last.opcode == b"ret")
+    returns = [Patch(last.operands, last.end, (b" ", type_, value + b"\n")) for last in lasts]
+    return [head, *returns]
 
 
 def return_nothing(module: Module) -> Iterator[Edit]:
     for function in module.functions:
-        head, type_ = _KEPT_BEFORE_VOID.match(module.text, function.start), module.return_type(function)
-        if head and type_ and module.read(type_) != b"void" and not module.users.get(function.symbol):
-            lasts = (last for block in function.blocks for last in block.instructions[-1:])
-            returns = [Patch(last.operands, last.end, (b" void\n",)) for last in lasts if last.opcode == b"ret"]
-            yield Edit(Patch(head.end(), type_.end, (b" void",)), *returns)
+        if module.read(module.return_type(function)) != b"void":
+            yield Edit(*_returning(module, function, b"void", b""))
+
+
+def return_value(module: Module) -> Iterator[Edit]:
+    """Return a value as soon as it is there, which keeps it alive without all that used it."""
+    for value in _values(module):
+        block, function, type_ = value.block, value.block.function, module.type_of(value)
+        if not type_ or _KERNEL.search(module.text, function.start, function.opening):
+            continue
+        if others := _returning(module, function, type_, b" " + syntax.zero_of(module.read(type_))):
+            start, (_, use) = max(node.end for node in (value, *block.phis)), module.uses_of[function, value.result][0]
+            name = Span(use, use + 1 + len(value.result or b""))
+            end = Patch(start, block.end, (b"  ret ", type_, b" ", name, b"\n"))
+            yield Edit(end, *(patch for patch in others if not start <= patch.start < block.end))
+
+
+def make_null(module: Module) -> Iterator[Edit]:
+    """Replace a variable or a declared function by the null pointer."""
+    for node in module.top:
+        symbol = node.defines[0] if node.kind in ("global", "function") and not node.entry else None
+        if isinstance(symbol, bytes) and not symbol.startswith(b"@llvm."):
+            uses = [offset for user, offset in module.uses_of[symbol] if user is not node]
+            yield Edit(*(Patch(use, use + len(symbol), (b"null",)) for use in uses), variant=node.kind)
+
+
+def drop_constant(module: Module) -> Iterator[Edit]:
+    """Replace a constant expression or a vector by zero."""
+    for node in module.instructions():
+        for match in _CONSTANT.finditer(module.text, node.operands, node.end):
+            if not match[0].startswith(b'"'):
+                zero = b"null" if match["pointer"] else b"zeroinitializer"
+                yield Edit(Patch(match.start(), syntax.closing(module.text, match.end() - 1), (zero,)))

@@ -16,6 +16,7 @@ _DECORATION = re.compile(
 )
 _OPTIONAL_MODIFIER = re.compile(rb"\.(?:uni|ftz|sat|nc|volatile|global|shared|local|L[12]::\w+)\b")
 _COUNT = re.compile(rb"([\w$%]+)<\d+>")
+_DEBUG = re.compile(rb"^\s*\.(?:loc|file)\s.*\n|^\s*\.section\s+\.debug_[^{}]*\{[^{}]*\}|,\s*debug\b", re.M)
 _SHORTEST_RUN = 4
 
 
@@ -44,19 +45,26 @@ def drop_guard(outline: PtxOutline) -> Iterator[Edit]:
             yield Edit(Patch(*node.guard))
 
 
-def register_to_constant(outline: PtxOutline) -> Iterator[Edit]:
+def _sources_as(outline: PtxOutline, number: bytes) -> Iterator[Edit]:
     for node in outline.instructions:
         is_float = re.search(rb"\.f(?:32|64)$", outline.text[slice(*node.opcode)])
         for operand in node.operands[1:]:
             if _REGISTER.fullmatch(outline.text, *operand):
-                for constant in (b"0.0",) if is_float else (b"0", b"1"):
-                    yield Edit(Patch(*operand, (constant,)), variant=constant.decode())
+                yield Edit(Patch(*operand, (number + b".0" if is_float else number,)))
+
+
+def make_zero(outline: PtxOutline) -> Iterator[Edit]:
+    return _sources_as(outline, b"0")
+
+
+def make_one(outline: PtxOutline) -> Iterator[Edit]:
+    return _sources_as(outline, b"1")
 
 
 def bypass(outline: PtxOutline) -> Iterator[Edit]:
     """Read an instruction's operand wherever its result was read."""
     for node in outline.instructions:
-        if len(node.defines) == 1:
+        if len(node.defines) == 1 and _REGISTER.fullmatch(outline.text, *node.operands[0]):
             length = node.operands[0].end - node.operands[0].start
             reads = [
                 offset
@@ -108,19 +116,26 @@ def drop_percent_signs(outline: PtxOutline) -> Iterator[Edit]:
             yield Edit(*(Patch(offset, offset + 1) for offset in offsets))
 
 
-def declare_one_register(outline: PtxOutline) -> Iterator[Edit]:
-    """Declare the only register of a numbered set that is used."""
+def share_register(outline: PtxOutline) -> Iterator[Edit]:
+    """Let one register stand for all of a numbered set."""
     for node in outline.nodes:
         if node.kind == "declaration" and (count := _COUNT.search(outline.text, node.start, node.end)):
             member = re.compile(rb"(?<![\w.$%%])%s(\d+)\b" % re.escape(node.name.encode()))
             users = outline.users.get(node.defines[0], ()) if node.defines else ()
-            numbers = {number for user in users for number in member.findall(outline.text, user.start, user.end)}
-            if len(numbers) == 1:
-                yield Edit(Patch(*count.span(), (count[1] + numbers.pop(),)))
+            uses = [use for user in users for use in member.finditer(outline.text, user.start, user.end)]
+            others = [Patch(*use.span(1), (uses[0][1],)) for use in uses if use[1] != uses[0][1]]
+            if uses:
+                yield Edit(Patch(*count.span(), (count[1] + uses[0][1],)), *others, variant="" if others else "alone")
 
 
-def _without_comments(files: Files) -> Iterator[Files]:
-    yield {name: generic.tidy(COMMENT.sub(rb"\1", data.removeprefix(b"\xef\xbb\xbf"))) for name, data in files.items()}
+def _normal_forms(files: Files) -> Iterator[Files]:
+    """Without comments, and first without debug information too."""
+    plain = {
+        name: generic.tidy(COMMENT.sub(rb"\1", data.removeprefix(b"\xef\xbb\xbf"))) for name, data in files.items()
+    }
+    if (stripped := {name: _DEBUG.sub(b"", data) for name, data in plain.items()}) != plain:
+        yield stripped
+    yield plain
 
 
 def _layout(data: bytes) -> bytes:
@@ -141,14 +156,15 @@ LANGUAGE = Language(
         Pass(drop_effects, 0.5),
         Pass(straighten, 0.5),
         Pass(drop_guard, 0.6),
-        Pass(register_to_constant, 0.4, max_bytes=20_000),
+        Pass(make_zero, 0.4, max_bytes=20_000),
+        Pass(make_one, 0.2, max_bytes=20_000, last_resort=True),
         Pass(bypass, 0.4, max_bytes=20_000),
         Pass(drop_parameter, 0.9),
         Pass(unwrap_scope, 0.7, max_bytes=5_000),
         Pass(drop_decoration, 0.7, max_bytes=20_000),
-        Pass(declare_one_register, 0.95, max_bytes=3_000),
+        Pass(share_register, 0.3, max_bytes=1_000, odds_of_variants={"alone": 0.95}),
         Pass(drop_percent_signs, 0.95, max_bytes=3_000),
     ),
-    normal_forms=_without_comments,
+    normal_forms=_normal_forms,
     layout=_layout,
 )

@@ -23,6 +23,7 @@ LANGUAGE = Language(
         Pass(drop_unused, 0.4, max_bytes=20_000),
         Pass(values.drop_effect, 0.6),
         Pass(values.drop_setting, 0.2),
+        Pass(values.empty_strings, 0.9),
         Pass(values.make_constant, 0.5),
         Pass(values.use_operand, 0.3, max_bytes=20_000),
         Pass(values.share_declaration, 0.4, max_bytes=20_000),

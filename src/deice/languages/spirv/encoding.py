@@ -27,7 +27,8 @@ _LAYOUTS = """
     95 Image TRiili  96-97 Image TRiiili  98 Image TRiili  99 ImageWrite iiili  227-242 Atomic TRi  228 AtomicStore i
     245 Phi TRi  246 LoopMerge iil  247 SelectionMerge il  248 Label R  249 Branch i  250 BranchConditional iiil
     251 Switch i  252 Kill l  253 Return l  254 ReturnValue i  255 Unreachable l  256-257 Lifetime il
-    264-271 Group TRili  317 NoLine l  330 ModuleProcessed l  331 ExecutionModeId ili  332 DecorateId ili
+    264-271 Group TRili  317 NoLine l  4433 ExtInstWithForwardRefs TRili
+     330 ModuleProcessed l  331 ExecutionModeId ili  332 DecorateId ili
     342 Group TRili  349-364 Group TRili  5632 DecorateString il  5633 MemberDecorateString il
 """
 _KNOWN = {
@@ -57,7 +58,7 @@ class Words:
     """The binary form, little-endian."""
 
     function_storage = struct.pack("<I", 7)
-    no_control = bytes(4)
+    empty_string = bytes(4)
 
     def read(self, data: bytes, start: int, end: int) -> Iterator[Instruction]:
         types: set[bytes] = set()
@@ -102,7 +103,7 @@ class Assembly:
     """The text form, one instruction to a line."""
 
     function_storage = b"Function"
-    no_control = b"None"
+    empty_string = b'""'
 
     def read(self, data: bytes, start: int, end: int) -> Iterator[Instruction]:
         for match in _STATEMENT.finditer(data, start, end):

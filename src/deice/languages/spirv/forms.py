@@ -1,5 +1,7 @@
 """A module without its debug instructions, and the repair of what an edit leaves behind."""
 
+import functools
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,27 +11,37 @@ from deice.outline import Piece, Span, count_tokens
 
 BRANCHES = frozenset(["Branch", "BranchConditional", "Switch"])
 _DEBUG = frozenset("Source SourceContinued SourceExtension Name MemberName Line NoLine ModuleProcessed".split())
+_DEBUG_SET = re.compile(rb"DebugInfo")
 
 
+@functools.lru_cache(maxsize=4)  # A candidate is mended and then counted.
 def _instructions(data: bytes) -> list[Instruction]:
     return list(encoding_of(data).read(data, 0, len(data)))
 
 
-def _in_plain_form(data: bytes, dropped: frozenset[str]) -> bytes:
+def _without_debug_info(data: bytes, ops: list[Instruction]) -> list[Instruction]:
+    """Names and lines, and the extended sets that describe the source."""
+    imports = (op for op in ops if op.name == "ExtInstImport" and _DEBUG_SET.search(data, op.start, op.end))
+    sets = {data[op.result.start : op.result.end] for op in imports if op.result}
+    others = (op for op in ops if not (op.name.startswith("ExtInst") and op.ids and data[slice(*op.ids[0])] in sets))
+    return [op for op in others if op.name not in _DEBUG]
+
+
+def _in_plain_form(data: bytes, with_debug_info: bool) -> bytes:
     """Little-endian words, or text without comments."""
     if data.startswith(MAGIC[::-1]):
         data = b"".join(data[offset : offset + 4][::-1] for offset in range(0, len(data), 4))
     data = data.removeprefix(b"\xef\xbb\xbf")
     encoding, ops = encoding_of(data), _instructions(data)
-    kept = [op for op in ops if op.name not in dropped]
+    kept = ops if with_debug_info else _without_debug_info(data, ops)
     if data.startswith(MAGIC):
         return data[: ops[0].start] + b"".join(data[op.start : op.end] for op in kept) if ops else data
     return b"".join(joined(data, encoding.write(op.name, op.type, op.result, *op.operands)) for op in kept)
 
 
 def normal_forms(files: Files) -> Iterator[Files]:
-    for dropped in (_DEBUG, frozenset[str]()):
-        if (plain := {name: _in_plain_form(data, dropped) for name, data in files.items()}) != files:
+    for with_debug_info in (False, True):
+        if (plain := {name: _in_plain_form(data, with_debug_info) for name, data in files.items()}) != files:
             yield plain
 
 

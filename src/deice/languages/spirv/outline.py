@@ -117,7 +117,7 @@ class Module(Outline):
             op.kind, op.attached = "structure", True
         else:
             type_ = self.definition.get(op.type) if op.type else None
-            is_void = type_ is not None and type_.op == "TypeVoid"
+            is_void = in_function and type_ is not None and type_.op == "TypeVoid"
             op.attached = not op.id or is_void or op.op.startswith(("FunctionCall", "Atomic"))
             op.kind = ("effect" if in_function else "setting") if op.attached else "value"
             op.defines = [op.id] if op.id else []

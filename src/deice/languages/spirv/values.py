@@ -38,6 +38,13 @@ def drop_setting(module: Module) -> Iterator[Edit]:
     yield from in_runs([op.deleted() for op in annotations if not _is_required(op)], "annotation")
 
 
+def empty_strings(module: Module) -> Iterator[Edit]:
+    """Debug information holds paths and whole sources."""
+    strings = [op for op in module.ops if op.op == "String" and op.parts.result]
+    empty = [op.becomes(op.op, None, module.plain(op.parts.result), op.encoding.empty_string) for op in strings]
+    yield from in_runs([patch for patch in empty if patch.added() < patch.end - patch.start], "")
+
+
 def _is_required(annotation: Op) -> bool:
     """A buffer must keep its layout, and a shader its origin or its size."""
     words = annotation.parts.operands[1 + annotation.op.startswith("Member") :]
@@ -92,7 +99,7 @@ def share_declaration(module: Module) -> Iterator[Edit]:
 
 def drop_last_member(module: Module) -> Iterator[Edit]:
     """Shorten a structure, which leaves the indices of its other members as they are."""
-    members = [op for op in module.ops if op.op.startswith("Member") and len(op.parts.operands) > 1]
+    members = [op for op in module.ops if op.op.startswith("Member") and op.ids and len(op.parts.operands) > 1]
     for op in module.top:
         if isinstance(op, Op) and op.op == "TypeStruct":
             words = op.parts.operands
