@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from deice.journey.announce import announce
 from deice.journey.checks import one_run
 from deice.journey.common import complete, time_limit
-from deice.journey.script import command_line
 from deice.journey.verify import with_verifiers
 from deice.model import Findings, Options, Rate, Trial, Verdict
 from deice.oracles.odds import runs_for
@@ -34,8 +34,7 @@ def replay(case: Path | str, *, runs: int | None = None, options: Options | None
 async def _replay(path: Path, runs: int | None, options: Options) -> Replay:
     with CaseFolder.open(path) as folder:
         case, findings = folder.reduced(), folder.findings
-    for step in case.steps:
-        options.progress.step(f"Running {command_line(step)}")
+    announce(case, options.progress)
     oracle, counts = one_run(case, options.progress), Counter[Verdict]()
     examples = {Verdict.UNTESTABLE: Trial(Verdict.UNTESTABLE, log="the time limit came before any run had ended")}
     async with time_limit(options):
