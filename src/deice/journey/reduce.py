@@ -16,6 +16,7 @@ from deice.journey.script import command_line, repro_script
 from deice.journey.self_check import self_checking, without_streams
 from deice.journey.shrink import shrink, tokens_in
 from deice.journey.validity import other_validator
+from deice.journey.variation import find_variation
 from deice.model import (
     Case,
     Files,
@@ -75,6 +76,10 @@ class _Reduction:
             rate = await repetition.rate_of(self.case)
             progress.note(f"The result fails in {rate.failures} of {rate.runs} runs.")
             repetition.rate = min(repetition.rate, share(rate))
+            if not self.folder.findings.variation:  # Capture looks only if one of its own runs passed.
+                varying = with_rate(self.case, repetition.rate)
+                findings, files = await find_variation(varying, self.folder.findings, progress)
+                self.folder.save(findings=findings, extras=files)
         if not self.valid and await other_validator(self.case, self.runner):
             self.valid = True
         self._store(self.case)

@@ -67,6 +67,7 @@ class LocalOracle:
                     memory=self.memory,
                     patience=patience,
                     confined=step.confined,
+                    until=step.until,
                 )
             seconds += finished.seconds
             if finished.status != 0:

@@ -111,7 +111,9 @@ async def bold_guess(trail: Trail, language: Language, outline: Outline) -> Stat
     callers = set() if entries else _callers(outline, suspects)
     for roots in filter(None, (suspects, *(suspects | more for more in (callers, entries) if more - suspects))):
         plans = itertools.zip_longest(*(_stubs_by_depth(outline, roots, risky) for risky in boldness))
-        for stubbed in itertools.chain.from_iterable(plans):
+        # No code is made for roots that hold no entry, so what they call hardly matters.
+        depths = 1 if entries and entries.isdisjoint(roots) else None
+        for stubbed in itertools.chain.from_iterable(itertools.islice(plans, depths)):
             if stubbed is not None and (
                 state := await repaired(trail, "bold guess", language, outline, roots, stubbed, repairs)
             ):

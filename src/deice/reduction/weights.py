@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from itertools import accumulate
 
-from deice.outline import Edit, Key, Node, Outline
+from deice.outline import Edit, Key, Node, Outline, Span
 from deice.reduction.state import State
 
 LIBRARY_BYTES = 20_000
@@ -20,6 +20,8 @@ class Weights:
         self._size = state.size
         self._outline = outline = state.outline
         self._users_from = _start_of_users_code(outline) if state.size > LIBRARY_BYTES else len(outline.text)
+        # Shares can be wrong, so any byte of the user's code is taken to hold its part of the whole.
+        self._per_byte = state.size / max(len(outline.text) - self._users_from, 1)
         self._nearest: dict[Key, int] = {}  # The distance of each name's first user from the roots.
         self._held: dict[Key, float] = defaultdict(float)
         self._carried: dict[Node | None, float] = defaultdict(float)
@@ -34,7 +36,7 @@ class Weights:
             uses = [(offset, self._held[key] / counts[key]) for offset, key in near[node] if key in self._held]
             shares += uses + (_passed_on(outline, node, uses) if node.start >= self._users_from else [])
             weight = own + sum(share for _, share in uses)
-            self.density[node] = weight / (own + 20)
+            self.density[node] = weight / (own + 20) + (self._per_byte if node.start >= self._users_from else 0)
             if not node.wrapper:
                 self._hand_up(node, distance, weight + self._carried[node], node.attached or node in state.kept)
         shares.sort()
@@ -57,17 +59,20 @@ class Weights:
         for key in node.needs:
             self._held[key] += (weight - by_name) / len(node.needs)
 
-    def _of(self, start: int, end: int) -> float:
-        return end - start + self._sums[bisect_left(self._offsets, end)] - self._sums[bisect_left(self._offsets, start)]
+    def _held_within(self, start: int, end: int) -> float:
+        return self._sums[bisect_left(self._offsets, end)] - self._sums[bisect_left(self._offsets, start)]
 
     def gain(self, edit: Edit) -> float:
         """A library is freed only with its last user, so shares understate what cuts in the user's code are worth."""
-        total = 0.0
-        for start, end, pieces in edit.patches:
-            total += self._of(start, end)
-            for piece in pieces:
-                total -= len(piece) if isinstance(piece, bytes) else self._of(*piece)
-        return min(max(total, 1.0), self._size) * (USERS_FIRST if edit.patches[0].start >= self._users_from else 1)
+        removed, held = 0, 0.0
+        for patch in edit.patches:
+            removed += patch.end - patch.start - patch.added()
+            held += self._held_within(patch.start, patch.end)
+            held -= sum(self._held_within(*piece) for piece in patch.pieces if isinstance(piece, Span))
+        gain = min(max(removed + held, 1.0), self._size)
+        if edit.patches[0].start < self._users_from:
+            return gain
+        return max(gain * USERS_FIRST, min(removed * self._per_byte, self._size))
 
 
 def _start_of_users_code(outline: Outline) -> int:

@@ -152,7 +152,8 @@ class UserCommand:
         if trial.failure is None:
             wanted = "does not print what --match names" if check.kind == "match" else "passes"
             runs = f" ({self.runs} runs)" if self.runs > 1 else ""
-            return NothingToDo(f"the command {wanted}{runs}, so there is nothing to reduce")
+            advice = "" if self.watching.runs else " If it fails only now and then, give --runs N."
+            return NothingToDo(f"the command {wanted}{runs}, so there is nothing to reduce.{advice}")
         failure = trial.failure
         if failure.kind == "resource":
             return NotABug(f"this is not a compiler bug: the machine ran short ({failure.message})", failure)

@@ -175,17 +175,19 @@ class CppOutline(Outline):
             decl.symbol.inner = self._scope_named(read_path(self.tokens, decl.value[0]).names, home)
         decl.defines = keys
         is_empty = words[decl.first] == ";"
-        decl.attached = not keys and not is_empty and decl.kind != "enum" and "friend" not in decl.specifiers
+        decl.attached = not keys and not is_empty and decl.kind != "enum"
         decl.entry = (owner is None or owner.wrapper) and self._is_exported(decl)
 
     def _befriended(self, decl: Decl) -> list[Symbol]:
         """The class that a friend declaration names, if it is declared already."""
         first = decl.type[0] if decl.type else decl.first
-        *qualifiers, name = (decl.path or read_path(self.tokens, first + (self.words[first] == "typename"))).names or [
-            0
-        ]
+        path = decl.path or read_path(self.tokens, first + (self.words[first] == "typename"))
+        if not path.names:
+            return []
+        *qualifiers, name = path.names
         scopes = filter(None, [self._scope_named(qualifiers, decl.scope)]) if qualifiers else decl.scope.outwards()
-        return [symbol for scope in scopes for symbol in scope.find(self.words[name])]
+        symbols = [symbol for scope in scopes for symbol in scope.find(self.words[name])]
+        return symbols if all(symbol.kind == "class" for symbol in symbols) else []
 
     def _is_special(self, function: Decl, home: Scope) -> bool:
         """Constructors, destructors and conversions are used without being named."""

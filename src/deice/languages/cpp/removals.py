@@ -42,7 +42,7 @@ def _role(outline: CppIndex, decl: Decl) -> str | None:
         return "class definition" if decl.brace else "repeated"
     is_named = any(outline.meaning(i) and not decl.first <= i < decl.last for i in outline.mentions(decl))
     is_alone = len(decl.symbol.decls) == 1 or decl.kind == "class"
-    if is_named and is_alone and decl.kind not in ("function", "using", "directive"):
+    if is_named and is_alone and decl.kind not in ("function", "using", "directive", "namespace alias"):
         return None
     return f"{'named' if is_named else 'member'} {decl.kind}"
 

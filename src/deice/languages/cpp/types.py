@@ -1,12 +1,15 @@
 """Make types simpler: `int`, one of their own arguments, or what a name stands for."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from deice.languages.cpp import words as w
 from deice.languages.cpp.declarations import Decl, Path
 from deice.languages.cpp.index import TYPE_KINDS, Bindings, CppIndex
 from deice.languages.cpp.tokens import Range
 from deice.outline import Edit, Piece
+
+FEW_CLASSES = 16  # Up to this many, pairs of them are tried.
 
 
 def _is_type(outline: CppIndex, path: Path) -> bool:
@@ -119,7 +122,7 @@ def _expansion(outline: CppIndex, alias: Decl, bindings: Bindings, to: int) -> l
 
 def inline_alias(outline: CppIndex) -> Iterator[Edit]:
     """Replace an alias or a concept by what it stands for: everywhere, or at one place."""
-    for alias in outline.decls("alias", "concept"):
+    for alias in outline.decls("alias", "concept", "namespace alias"):
         if not _aliased(outline, alias):
             continue
         patches, mentions = [], outline.mentions(alias)
@@ -134,6 +137,28 @@ def inline_alias(outline: CppIndex) -> Iterator[Edit]:
                 patches.append(outline.tokens.put(*outline.extent(index), *_expansion(outline, alias, bindings, index)))
         if patches:
             yield Edit(*patches, *([outline.cut(alias)] if len(patches) == len(mentions) else []))
+
+
+def inline_using(outline: CppIndex) -> Iterator[Edit]:
+    """Replace a using-declaration by qualified names."""
+    tokens = outline.tokens
+    for using in outline.decls("using"):
+        if using.path:
+            names = (index for index in outline.mentions(using) if outline.words[index - 1] not in ("::", ".", "->"))
+            path = tokens.span(using.path.first, using.path.last)
+            yield Edit(outline.cut(using), *(tokens.put(index, index + 1, path) for index in names))
+
+
+def name_return_type(outline: CppIndex) -> Iterator[Edit]:
+    """`auto f() { return T(); }` becomes `T f();`."""
+    tokens, words = outline.tokens, outline.words
+    for function in outline.decls("function"):
+        if function.brace and function.type and words[function.type[0]] == "auto":
+            closer = tokens.closer(function.brace)
+            path = outline.path_at.get(tokens.find(function.brace + 1, closer, "return") + 1)
+            if path and _is_type(outline, path):
+                named = tokens.put(*function.type, tokens.span(path.first, path.last))
+                yield Edit(named, tokens.put(function.colon or function.brace, closer + 1, b";"))
 
 
 def look_through_class(outline: CppIndex) -> Iterator[Edit]:
@@ -181,9 +206,21 @@ def replace_class(outline: CppIndex) -> Iterator[Edit]:
         if all(outline.arguments(index) for index in names):
             firsts = [tokens.put(*outline.extent(index), tokens.span(*outline.arguments(index)[0])) for index in names]
             yield Edit(*firsts, *cuts, variant="argument")
-        if len(classes) < 16:
-            for other in [
-                other for other in classes if other is not doomed and not other.headers and other.last <= names[0]
-            ][-3:]:
-                name = outline.copy((other.name_at, other.name_at + 1), {}, names[0])
-                yield Edit(*(tokens.put(*outline.extent(index), *name) for index in names), *cuts, variant="other")
+        earlier = [other for other in classes if other is not doomed and not other.headers and other.last <= names[0]]
+        for other in earlier[-3:] if len(classes) < FEW_CLASSES else ():
+            name = outline.copy((other.name_at, other.name_at + 1), {}, names[0])
+            yield Edit(*(tokens.put(*outline.extent(index), *name) for index in names), *cuts, variant="other")
+
+
+def merge_classes(outline: CppIndex) -> Iterator[Edit]:
+    """Of two classes with like members, the later one takes the place and the name of the earlier."""
+    tokens = outline.tokens
+    plain = [decl for decl in outline.decls("class") if decl.path and decl.brace and not decl.headers]
+    bodies = {decl: (decl.colon or decl.brace, tokens.after(decl.brace)) for decl in plain[:FEW_CLASSES]}
+    members = {decl: {outline.words[i] for i in range(*body) if i in outline.declared} for decl, body in bodies.items()}
+    for first, second in combinations(sorted(bodies, key=lambda decl: decl.first), 2):
+        if first.last <= second.first and members[first] & members[second]:
+            name = first.name_at, first.name_at + 1
+            users = (index for index in outline.mentions(second) if not second.first <= index < second.last)
+            renamed = (tokens.put(*outline.extent(index), *outline.copy(name, {}, index)) for index in users)
+            yield Edit(outline.cut(second), tokens.put(*bodies[first], tokens.span(*bodies[second])), *renamed)
