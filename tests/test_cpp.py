@@ -30,6 +30,16 @@ def words(data):
         "struct R { int *begin(); int *end(); int spare(); }; void f(R r) { for (int x : r) {} }",
         "namespace n { struct A {}; void g(A); void spare(A); } void f(n::A a) { g(a); }",
         "namespace n { inline namespace v1 { int g(); int spare(); } } int f() { return n::g(); }",
+        "namespace n { struct A; bool operator==(A &, A &); int spare(); } using n::operator==;"
+        "struct B {}; bool operator==(B, B); bool f(B b) { return b == b; }",
+        "template <bool> struct I; template <int N, class> struct spare;"
+        "template <int N> struct spare<N, I<N >= 1>> {}; void f() {}",
+        "namespace n { int g(int); int spare(); } int f(int n) { return n::g(n); }",
+        "int g(); int spare(); void f(int x) { if (x) ::g(); }",
+        "namespace n { int x, y; int spare(); } int f() { using namespace n; return x; }",
+        "namespace n { template <class T> T g(T); int spare(); } namespace m { using n::g; int g(); }"
+        "int f() { return m::g(1); }",
+        "struct spare; int get(spare *); struct A { int get(); }; int f(A a) { return a.get(); }",
         "struct A { A operator+(A); A spare(); }; A f(A a) { return a + a; }",
         "struct P { int a, b; static int spare; }; P f() { return {1, 2}; }",
         "struct B { int x; int spare(); }; template <class T> struct D : T { int g() { return this->x; } };"
@@ -61,6 +71,26 @@ def test_a_sweep_keeps_what_is_used_without_being_named(text):
             "template <class T> struct A { T x; }; int f(A<long> a) { return a.x; }",
             "struct A { long x; }; int f(A a) { return a.x; }",
         ),
+        (
+            "drop_template_parameter",
+            "template <class T> struct A; template <class T, class... R> void g(A<T>, R...); A<long> f() { g(f()); }",
+            "template <class T> struct A; template <class T> void g(A<T>); A<long> f() { g(f()); }",
+        ),
+        (
+            "inline_using",
+            "namespace n { int x; } using n::x; int f() { return x; }",
+            "namespace n { int x; } int f() { return n::x; }",
+        ),
+        (
+            "name_return_type",
+            "struct A {}; auto g() { return A{}; } void f() { g(); }",
+            "struct A {}; A g(); void f() { g(); }",
+        ),
+        (
+            "merge_classes",
+            "struct A { int x; }; struct B { long x; }; void f(A, B) {}",
+            "struct A { long x; }; void f(A, A) {}",
+        ),
         ("make_int", "struct A {}; void f(A a) {}", "void f(int a) {}"),
         ("hoist_type", "template <class> struct V; void f(V<char> a) {}", "void f(char a) {}"),
         ("inline_alias", "template <class T> using P = T *; void f(P<int>) {}", "void f(int *) {}"),
@@ -78,7 +108,11 @@ def test_a_sweep_keeps_what_is_used_without_being_named(text):
             "struct D { int x; }; int f(D d) { return d.x; }",
         ),
         ("inline_variable", "int f() { int a = g(); return a; }", "int f() { return g(); }"),
-        ("inline_function", "static int g(int a) { return a + 1; } int f() { return g(2); }", "int f() { return 2 + 1; }"),
+        (
+            "inline_function",
+            "static int g(int a) { return a + 1; } int f() { return g(2); }",
+            "int f() { return 2 + 1; }",
+        ),
     ],
 )
 def test_a_rewrite_repairs_its_uses(rewrite, before, after):

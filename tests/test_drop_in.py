@@ -13,7 +13,7 @@ TEXT = "alpha\nbeta needle\ngamma\n"
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "a.txt").write_text(TEXT)
-    script(tmp_path / "test.sh", '[ $# -eq 0 ] && grep -q needle a.txt')
+    script(tmp_path / "test.sh", "[ $# -eq 0 ] && grep -q needle a.txt")
     return tmp_path
 
 

@@ -14,6 +14,7 @@ from deice.reduction.state import State
 from deice.reduction.trail import Trail
 
 MOST_REPAIRS = 8
+FEW_NAMESAKES = 8
 CALL_DEPTHS = (0, 1, 2, 4, 8)
 SEEKING = "find what the sweep missed"
 
@@ -71,7 +72,8 @@ def _suspects(outline: Outline, clues: Clues) -> set[Node]:
     nodes = [node for offset in offsets if (node := outline.node_at(offset, offset + 1))]
     named = [node for node in outline.nodes if node.name in clues.names and node.name]
     within = [node for node in named if node.parent in nodes]  # rustc gives an impl's place and its method's name.
-    nodes += within or [node for node in named if node.entry] or named
+    is_telling = len(named) <= FEW_NAMESAKES or not nodes  # `operator()` names half of a library.
+    nodes += within or [node for node in named if node.entry] or (named if is_telling else [])
     return {holder for node in nodes for holder in (node, *node.ancestors()) if not holder.wrapper}
 
 

@@ -9,6 +9,7 @@ from deice.outline import Edit, Key, Node, Outline
 from deice.reduction.state import State
 
 NEAR_BYTES = 200
+FEW = 4
 
 
 class Culprits(NamedTuple):
@@ -55,7 +56,7 @@ def find_culprits(before: State | None, after: State, edits: Sequence[Edit], err
         elif found:
             blamed.add(found[0])
         elif name:
-            restored.update(swept[name])
+            restored.update(_likeliest(swept[name], offsets, sum(node.name == name for node in after.kept)))
         elif used := {
             index for offset in offsets for key in _used_near(outline, offset) for index in by_key.get(key, ())
         }:
@@ -68,6 +69,15 @@ def find_culprits(before: State | None, after: State, edits: Sequence[Edit], err
     members = (node for nodes in swept.values() for node in nodes if node.parent and not node.parent.wrapper)
     related = {node for node in members if node.parent and node.parent.name in mentioned and node.stub is None}
     return Culprits(blamed, restored, related, broken)
+
+
+def _likeliest(nodes: list[Node], offsets: list[int], restored_before: int) -> list[Node]:
+    """What is restored stays for long, so of many overloads take a few near the error, and more if it comes again."""
+    members = [node for node in nodes if node.parent and not node.parent.wrapper]
+    others = [node for node in nodes if not node.parent or node.parent.wrapper]
+    if offsets:
+        others.sort(key=lambda node: (node.start > offsets[0], abs(node.start - offsets[0])))
+    return members + others[: FEW * (1 + restored_before)]
 
 
 def _used_near(outline: Outline, offset: int) -> list[Key]:

@@ -1,7 +1,7 @@
 """Test cheaply, confirm rarely: the one place that records the best files."""
 
+import asyncio
 import math
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -14,6 +14,10 @@ from deice.reduction.state import State
 CONFIRM_SECONDS = 1.5
 CONFIRM_SHARE = 0.05
 MOST_UNTESTABLE = 20
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
 
 
 @dataclass(frozen=True)
@@ -70,12 +74,12 @@ class Trail:
 
     @property
     def is_due(self) -> bool:
-        return bool(self._unconfirmed) and time.monotonic() >= self._due
+        return bool(self._unconfirmed) and _now() >= self._due
 
     async def confirm(self) -> bool:
         """Confirm the newest state and store it. Failing that, store the newest good one and return False."""
         states, self._unconfirmed = self._unconfirmed, []
-        started, self._due = time.monotonic(), math.inf
+        started, self._due = _now(), math.inf
         good, bad, index = -1, len(states), len(states) - 1
         while bad - good > 1:
             if (await self._count("confirm", self._judge.confirm(states[index][1]))).same:
@@ -85,7 +89,7 @@ class Trail:
             else:
                 bad = index
             index = (good + bad) // 2
-        self._due = time.monotonic() + max(CONFIRM_SECONDS, (time.monotonic() - started) / CONFIRM_SHARE)
+        self._due = _now() + max(CONFIRM_SECONDS, (_now() - started) / CONFIRM_SHARE)
         if bad < len(states):
             self._careful = self._caution = self._caution * 2
         return bad == len(states)

@@ -97,6 +97,8 @@ def _start(arguments: argparse.Namespace, options: "Options", statuses: list[int
             raise BadInput("give either --from or a command, not both")
         return capture_from(arguments.saved, out, check=check, options=options)
     if len(words) == 1 and names_module(words[0]):
+        if check.kind not in ("crash", "wrong-result") or check.reference:
+            raise BadInput("an XLA module takes no --match, --hang or --against")
         return capture_module(words[0], out, absolute=arguments.abs, relative=arguments.rel, options=options)
     if arguments.paths:
         raise BadInput(f"{arguments.paths[0]} is not an XLA module: a command goes after `--`, and a log after --from")

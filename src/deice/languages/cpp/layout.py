@@ -40,17 +40,13 @@ def drop_comment(outline: Outline) -> Iterator[Edit]:
             )
 
 
-def _had_space(tokens: Tokens, index: int) -> bool:
-    return tokens.offsets[index + 1] - tokens.offsets[index] > len(tokens.words[index])
-
-
 def _is_spaced(tokens: Tokens, index: int) -> bool:
     """The author's spacing, mended where edits have joined tokens that were apart."""
     before, word = tokens.words[index - 1 : index + 1]
-    opens_arguments = before == "<" and word != "::" and not _had_space(tokens, index - 1)
+    opens_arguments = before == "<" and word != "::" and not tokens.is_spaced(index - 1)
     if before in _TIGHT_AFTER or word in _TIGHT_BEFORE or opens_arguments or before + word in ("{}", "<>"):
         return False
-    return before in (",", ";") or _had_space(tokens, index) or _opens_block(tokens, index)
+    return before in (",", ";") or tokens.is_spaced(index) or _opens_block(tokens, index)
 
 
 def _opens_block(tokens: Tokens, index: int) -> bool:

@@ -14,13 +14,14 @@ if TYPE_CHECKING:
 class Symbol:
     """A name in one scope: all overloads of a function, or a class template with its specialisations."""
 
-    __slots__ = ("decls", "inner", "name", "scope")
+    __slots__ = ("decls", "inner", "name", "original", "scope")
 
     def __init__(self, name: str, scope: "Scope | None" = None) -> None:
         self.name = name
         self.scope = scope  # None for a local name.
         self.decls: list[Decl] = []
         self.inner: Scope | None = None
+        self.original: Symbol | None = None  # What a using-declaration names.
 
     @property
     def kind(self) -> str:

@@ -134,7 +134,7 @@ class CppOutline(Outline):
 
     def _enter(self, decl: Decl, scope: Scope, name: str) -> list[Key]:
         if decl.path and self.words[decl.name_at] == "operator":
-            return ['operator""' if name.startswith('operator"') else name]
+            return ['operator""' if name.startswith('operator"') else name, scope.declare(name)]
         symbol = scope.declare(name)
         symbol.decls.append(decl)
         decl.symbol = decl.symbol or symbol
@@ -173,6 +173,9 @@ class CppOutline(Outline):
             keys += self._declare_type(decl, home)
         elif decl.kind == "namespace alias" and decl.symbol and decl.value:
             decl.symbol.inner = self._scope_named(read_path(self.tokens, decl.value[0]).names, home)
+        elif decl.kind == "using" and decl.symbol and decl.path and not in_class:
+            source = self._scope_named(decl.path.names[:-1], home)
+            decl.symbol.original = source.names.get(decl.name) if source else None
         decl.defines = keys
         is_empty = words[decl.first] == ";"
         decl.attached = not keys and not is_empty and decl.kind != "enum"

@@ -7,6 +7,8 @@ from deice.languages.cpp.index import CppIndex
 from deice.languages.cpp.tokens import Range
 from deice.outline import Edit, Patch, Piece
 
+MOST_STAND_INS = 2
+
 
 def _calls(outline: CppIndex, function: Decl) -> list[list[Range]]:
     """The argument lists of the calls that fit a function. A constructor is called by its class's name."""
@@ -64,72 +66,86 @@ def _argument_lists(outline: CppIndex, template: Decl) -> list[int]:
     return [index for index in names if outline.has_arguments(index)]
 
 
-def _stand_ins(
-    outline: CppIndex, template: Decl, position: int, names: list[int]
-) -> list[tuple[list[Piece], list[Patch]]]:
-    """What a template parameter might be replaced by: an argument that it is given, or the simplest of its kind."""
+def _given(outline: CppIndex, template: Decl, position: int) -> Iterator[Range]:
+    """The arguments that a template parameter is given, then those of other templates to which it is passed."""
+    passed_to = [(template, position)] if template.path and not outline.has_arguments(template.name_at) else []
+    mentions = {(index, index + 1) for index in outline.mentions(template.template_parameters[position])}
+    for name in (index for index in range(template.head, template.last) if index in outline.path_at):
+        if (symbol := outline.meaning(name)) and symbol.decls:
+            passed_to += [(symbol.decls[0], at) for at, item in enumerate(outline.arguments(name)) if item in mentions]
+    for other, at in passed_to:
+        for index in outline.mentions(other):
+            if not template.first <= index < template.last:
+                yield from outline.arguments(index)[at : at + 1]
+
+
+def _stand_ins(outline: CppIndex, template: Decl, position: int) -> list[tuple[list[Piece], list[Patch]]]:
+    """What a template parameter might be replaced by, each with the moves that put it in sight."""
     parameter, words = template.template_parameters[position], outline.words
-    given: dict[str, tuple[list[Piece], list[Patch]]] = {}
-    for index in names:
-        arguments = outline.arguments(index)
-        if position < len(arguments) and index not in outline.declared and not template.first <= index < template.last:
-            first, last = arguments[position]
-            if all(symbol.scope for i in range(first, last) if (symbol := outline.meaning(i))):
-                copy = outline.copy((first, last), {}, template.name_at)
-                given.setdefault(" ".join(words[first:last]), (copy, outline.brought_before((first, last), template)))
-    if parameter.value:
-        given.setdefault(" ".join(words[slice(*parameter.value)]), ([outline.tokens.span(*parameter.value)], []))
+    found: dict[str, tuple[list[Piece], list[Patch]]] = {}
+    for first, last in _given(outline, template, position):
+        is_local = any(not symbol.scope for index in range(first, last) if (symbol := outline.meaning(index)))
+        if not is_local and len(found) < MOST_STAND_INS:
+            copy = outline.copy((first, last), {}, template.name_at)
+            found.setdefault(" ".join(words[first:last]), (copy, outline.brought_before((first, last), template)))
+    if parameter.value and len(found) < MOST_STAND_INS:
+        found.setdefault(" ".join(words[slice(*parameter.value)]), ([outline.tokens.span(*parameter.value)], []))
     simplest = "int" if parameter.kind == "type parameter" else "0"
-    given = dict(list(given.items())[:2])
-    given.setdefault(simplest, ([b" " + simplest.encode()], []))
-    return list(given.values())
+    found.setdefault(simplest, ([b" " + simplest.encode()], []))
+    return list(found.values())
+
+
+def _alike_templates(outline: CppIndex, template: Decl) -> list[Decl]:
+    """The other declarations of the same template, which must lose the same parameter."""
+    return [
+        other
+        for other in outline.redeclarations(template)
+        if other is not template
+        and not outline.has_arguments(other.name_at)
+        and len(other.template_parameters) == len(template.template_parameters)
+        and (template.kind == "class" or (template.kind == "function" and bool(other.brace) != bool(template.brace)))
+    ]
+
+
+def _without_parameter(outline: CppIndex, twins: list[Decl], position: int) -> list[Patch]:
+    tokens, template = outline.tokens, twins[0]
+    headers = [twin.headers[-1] for twin in twins]
+    if template.path and outline.has_arguments(template.name_at):  # A specialisation keeps its `template <>`.
+        return [tokens.cut_item(tokens.items(headers[0]), position)]
+    names = _argument_lists(outline, template)
+    if len(template.template_parameters) == 1:
+        cuts = [tokens.put(header - 1, tokens.after(header)) for header in headers]
+        return cuts + [tokens.put(index + 1, tokens.after(index + 1)) for index in names]
+    is_pack = outline.is_pack(template.template_parameters[position])
+    cuts = [tokens.cut_item(tokens.items(header), position) for header in headers]
+    return cuts + [cut for index in names for cut in _cut_from(outline, outline.arguments(index), position, is_pack)]
 
 
 def drop_template_parameter(outline: CppIndex) -> Iterator[Edit]:
     """Remove a template parameter with its arguments. Where it is used, put in what it stands for."""
     tokens = outline.tokens
-    for template in outline.decls():
-        if not template.headers:
-            continue
+    for template in (decl for decl in outline.decls() if decl.headers):
         if not template.template_parameters:
             yield Edit(tokens.put(template.headers[-1] - 1, template.headers[-1] + 2), variant="empty")
-            continue
-        twins = [template]
-        if template.kind in ("class", "function"):
-            primaries = (
-                other for other in outline.redeclarations(template) if not outline.has_arguments(other.name_at)
-            )
-            twins += [
-                other
-                for other in primaries
-                if other is not template and (template.kind == "class" or bool(other.brace) != bool(template.brace))
-            ]
-        is_specialisation = outline.has_arguments(template.name_at) if template.path else False
-        twins = (
-            [template]
-            if is_specialisation
-            else [twin for twin in twins if len(twin.template_parameters) == len(template.template_parameters)]
-        )
-        names = [] if is_specialisation else _argument_lists(outline, template)
+        is_specialisation = template.path and outline.has_arguments(template.name_at)
+        twins = [template, *(() if is_specialisation else _alike_templates(outline, template))]
         for position, parameter in enumerate(template.template_parameters):
-            patches = []
-            is_only = len(template.template_parameters) == 1
-            for twin in twins:
-                header = twin.headers[-1]
-                whole = tokens.put(header - 1, tokens.after(header)) if not is_specialisation else None
-                patches.append(whole if is_only and whole else tokens.cut_item(tokens.items(header), position))
-            for index in names:
-                if is_only:
-                    patches.append(tokens.put(index + 1, tokens.after(index + 1)))
-                else:
-                    patches += _cut_from(outline, outline.arguments(index), position, outline.is_pack(parameter))
+            cuts = _without_parameter(outline, twins, position)
             uses = [index for twin in twins for index in outline.mentions(twin.template_parameters[position])]
-            gone = [(patch.start, patch.end) for patch in patches]
-            uses = [index for index in uses if not any(start <= tokens.offsets[index] < end for start, end in gone)]
+            uses = [index for index in uses if not any(start <= tokens.offsets[index] < end for start, end, _ in cuts)]
             if not uses:
-                yield Edit(*patches)
-            elif not outline.is_pack(parameter):
-                for pieces, moves in _stand_ins(outline, template, position, names):
-                    yield Edit(
-                        *(tokens.put(index, index + 1, *pieces) for index in uses), *patches, *moves, variant="used"
-                    )
+                yield Edit(*cuts)
+            elif outline.is_pack(parameter):
+                yield from _emptied_pack(outline, uses, cuts)
+            else:
+                for pieces, moves in _stand_ins(outline, template, position):
+                    replaced = (tokens.put(index, index + 1, *pieces) for index in uses)
+                    yield Edit(*replaced, *cuts, *moves, variant="used")
+
+
+def _emptied_pack(outline: CppIndex, uses: list[int], cuts: list[Patch]) -> Iterator[Edit]:
+    """Where a pack is only ever passed on as `Pack...`, those items go with it."""
+    words = outline.words
+    if all(words[index - 1] in (",", "<", "(") and words[index + 1] == "..." for index in uses):
+        items = (outline.tokens.put(index - (words[index - 1] == ","), index + 2) for index in uses)
+        yield Edit(*items, *cuts, variant="pack")

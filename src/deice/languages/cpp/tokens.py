@@ -81,12 +81,16 @@ class Tokens:
     def _match_angles(self, first: int) -> None:
         words, stack, index = self.words, [first], first + 1
         while stack and words[index] not in _ENDS_ANGLES and index - first < LONGEST_ANGLES:
-            if words[index] == ">":
+            if words[index] == ">" and (words[index + 1] != "=" or self.is_spaced(index + 1)):
                 self._angles[stack.pop()] = index
             elif words[index] == "<" and self._follows_template(index):
                 stack.append(index)
             index = self.partner.get(index, index) + 1
         self._angles.update((opener, opener) for opener in stack)
+
+    def is_spaced(self, index: int) -> bool:
+        """Whether anything stands between this token and the one before."""
+        return self.offsets[index + 1] - self.offsets[index] > len(self.words[index])
 
     def after(self, index: int) -> int:
         """The next token at the same depth."""

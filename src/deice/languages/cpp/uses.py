@@ -22,6 +22,7 @@ class Resolver:
         self.parts: dict[Decl, Parts] = {}
         self.meanings: dict[int, list[Symbol]] = {}
         self.paths: dict[Decl, list[Path]] = {}
+        self._operators: dict[int, list[Symbol]] = {}  # What each qualified or declared operator means.
         self._tokens = tokens
         self._words = tokens.words
         self._globals = globals_
@@ -107,7 +108,10 @@ class Resolver:
             is_called = index == path.names[-1] and words[path.last] == "(" and index != node.name_at
             if name == "operator":
                 self.meanings[index] = []
-                yield index, operator_name(self._tokens, index)
+                yield index, (name := operator_name(self._tokens, index))
+                homes = scopes or ([node.scope] if index == node.name_at and not node.scope.is_class else [])
+                self._operators[index] = [symbol for scope in homes for symbol in scope.find(name)]
+                yield from ((index, symbol) for symbol in self._operators[index])
                 continue
             if scopes is None:
                 symbols, keys = self._unqualified(node, holders, index, is_called)
@@ -119,9 +123,13 @@ class Resolver:
             elif scopes:
                 symbols = [symbol for scope in scopes for symbol in scope.find(name)]
                 keys = [] if symbols else [names.ANYWHERE + name]
+                if is_called and any(decl.kind == "using" for symbol in symbols for decl in symbol.decls):
+                    keys.append(names.FUNCTION + name)
             else:
                 is_alias = any(symbol.kind == "namespace alias" for symbol in symbols)
                 symbols, keys = [], [(names.ANYWHERE if is_alias else names.MEMBER) + name]
+                if words[index - 2] == ")":  # `decltype(x)::name`, or `if (x) ::name()`.
+                    keys.append(names.ANYWHERE + name)
             self.meanings[index] = symbols
             if is_called and may_run and before not in (".", "->"):
                 keys.append(names.EVALUATED + name)
@@ -137,9 +145,12 @@ class Resolver:
         name = self._words[index]
         for parts in holders:
             for decl, (first, last) in reversed(parts.locals.get(name, ())):
-                if first <= index < last and decl.symbol:
+                is_passed_over = self._words[index + 1] == "::" and decl.kind in ("parameter", "variable")
+                if first <= index < last and decl.symbol and not is_passed_over:
                     # `member(member)` in a constructor names both the member and the parameter.
                     return [decl.symbol], [names.MEMBER + name] if node.colon < index < node.brace else []
+        if index == node.name_at and node.symbol and node.kind != "using":
+            return [node.symbol], []
         symbols: list[Symbol] = []
         keys = [names.FUNCTION + name] if is_called else []
         for scope in (node.inner if node.inner and index > node.brace > 0 else node.scope).outwards():
@@ -151,12 +162,19 @@ class Resolver:
                     return symbols, []
                 if scope.has_bases:
                     keys.append(names.MEMBER + name)
+            elif name in scope.names and here[0].decls[0].last <= index and self._words[index + 1] != "::":
+                break
+        if not symbols and any(decl.kind == "using directive" for decl in holders[0].decls):
+            keys.append(names.ANYWHERE + name)
         return symbols, keys
 
     def _needs(self, node: Decl) -> Iterator[Symbol]:
         """The classes without which a specialisation, an overload or a member outside its class is never chosen."""
         if not node.path or (node.owner and not node.owner.wrapper):
             return
+        if node.kind == "using":  # Functions are found by their name alone, and this one follows them.
+            targets = self._operators.get(node.name_at) or self.meanings.get(node.name_at, [])
+            yield from (symbol for symbol in targets[:1] if not symbol.decls or symbol.kind == "function")
         for index in node.path.names[:-1]:
             yield from (symbol for symbol in self.meanings.get(index, ())[:1] if symbol.kind == "class")
         for index in node.path.names:
@@ -178,7 +196,8 @@ class Resolver:
             path = read_path(self._tokens, index)
             index = path.last
             symbols = self.meanings.get(path.names[-1])
-            if symbols and symbols[0].kind in ("class", "enum") and self._words[index] not in ("(", "{"):
-                yield symbols[0]
+            symbol = symbols and (symbols[0].original or symbols[0])
+            if symbol and symbol.kind in ("class", "enum") and self._words[index] not in ("(", "{"):
+                yield symbol
                 if self._words[path.names[-1] + 1] == "<" and depth < 8:
                     yield from self._deduced_classes(path.names[-1] + 2, index - 1, depth + 1)
