@@ -46,7 +46,8 @@ def _is_spaced(tokens: Tokens, index: int) -> bool:
     opens_arguments = before == "<" and word != "::" and not tokens.is_spaced(index - 1)
     if before in _TIGHT_AFTER or word in _TIGHT_BEFORE or opens_arguments or before + word in ("{}", "<>"):
         return False
-    return before in (",", ";") or tokens.is_spaced(index) or _opens_block(tokens, index)
+    is_balanced = before in ("=", ":", "?") and tokens.is_spaced(index - 1)
+    return before in (",", ";") or is_balanced or tokens.is_spaced(index) or _opens_block(tokens, index)
 
 
 def _opens_block(tokens: Tokens, index: int) -> bool:

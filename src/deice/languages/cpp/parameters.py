@@ -92,6 +92,8 @@ def _stand_ins(outline: CppIndex, template: Decl, position: int) -> list[tuple[l
         found.setdefault(" ".join(words[slice(*parameter.value)]), ([outline.tokens.span(*parameter.value)], []))
     simplest = "int" if parameter.kind == "type parameter" else "0"
     found.setdefault(simplest, ([b" " + simplest.encode()], []))
+    if template.kind == "class" and template.path and simplest == "int":
+        found[template.name] = [outline.tokens.span(template.name_at, template.name_at + 1)], []
     return list(found.values())
 
 
