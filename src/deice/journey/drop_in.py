@@ -16,6 +16,7 @@ from deice.journey.common import complete, tail, time_limit
 from deice.journey.hang import with_place
 from deice.journey.hints import hinted, watch
 from deice.journey.intermittent import Repetition
+from deice.journey.limits import refuse_if_large
 from deice.journey.rename import with_short_names
 from deice.journey.shrink import Confirm, Test, shrink, tokens_in
 from deice.journey.validity import without_new_errors
@@ -86,7 +87,7 @@ def _paths_by_name(inputs: list[Path]) -> dict[str, Path]:
     """Each file by the name under which the script finds it: its relative path, or else its base name."""
     paths: dict[str, Path] = {}
     for given in inputs:
-        if not given.exists():
+        if not (given.is_file() or given.is_dir()):
             raise BadInput(f"{given}: no such file or folder")
         name = Path(given.resolve().name if given.name == ".." else given.name)
         name = name if given.is_absolute() or ".." in given.parts else given
@@ -99,6 +100,7 @@ def _paths_by_name(inputs: list[Path]) -> dict[str, Path]:
                 raise BadInput(f"{path} is a link that leaves {given}, and deice will not change what it points at")
     if not paths:
         raise BadInput("there is no file to reduce")
+    refuse_if_large(sum(path.stat().st_size for path in paths.values()))
     return paths
 
 

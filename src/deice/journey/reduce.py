@@ -7,12 +7,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from deice.journey.announce import announce
 from deice.journey.checks import one_run
 from deice.journey.common import complete, tail, time_limit
 from deice.journey.flags import with_fewest_flags
 from deice.journey.intermittent import Repetition, with_rate
 from deice.journey.judges import Tests, compiler_tests, wrong_result_tests
-from deice.journey.script import command_line, repro_script
+from deice.journey.script import repro_script
 from deice.journey.self_check import self_checking, without_streams
 from deice.journey.shrink import shrink, tokens_in
 from deice.journey.validity import other_validator
@@ -64,8 +65,7 @@ class _Reduction:
 
     async def run(self) -> None:
         progress, repetition = self.options.progress, self.repetition
-        for step in self.case.steps:
-            progress.step(f"Checking {command_line(step)}")
+        announce(self.case, progress)
         first = await repetition.first()
         if first.verdict is Verdict.UNTESTABLE:
             raise Untestable(f"the case cannot be tested here:{tail(first.log)}")

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from deice.journey.bitcode import text_form
 from deice.journey.common import jobs_of
+from deice.journey.limits import DEEPEST, is_too_deep, refuse_if_large
 from deice.languages import generic, language_of
 from deice.model import Files, Options, Trial
 from deice.outline import Language
@@ -53,9 +54,14 @@ async def shrink(
             language,
         )
         return stored
+    refuse_if_large(sum(map(len, inputs_among(files).values())))
+    languages = {name: language(name) for name in inputs_among(files)}
     groups: dict[str, list[str]] = {}
-    for name in inputs_among(files):
-        groups.setdefault(language(name).name, []).append(name)
+    for name in languages:
+        if not languages[name].binary and is_too_deep(files[name]):
+            options.progress.note(f"{name} nests more than {DEEPEST:,} deep, so it is reduced as plain text.")
+            languages[name] = generic.LANGUAGE
+        groups.setdefault(languages[name].name, []).append(name)
     best, ledger = dict(files), Ledger()
 
     def keep(part: Files) -> None:
@@ -75,7 +81,7 @@ async def shrink(
         while pending:
             names = pending.pop(0)
             before = {name: best[name] for name in names}
-            after = await Search(before, language(names[0]), judge, ledger, jobs_of(options)).run()
+            after = await Search(before, languages[names[0]], judge, ledger, jobs_of(options)).run()
             if len(groups) > 1 and tokens_in(after) < tokens_in(before):
                 pending += [other for other in groups.values() if other is not names and other not in pending]
     finally:

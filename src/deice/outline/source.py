@@ -35,7 +35,7 @@ class Rendering:
         self._binary = binary
         files, index = {}, 0
         for name, (position, end) in source.spans.items():
-            self._first_part[name] = len(self._parts)
+            self._first_part[name] = self._file_start = len(self._parts)
             while index < len(patches) and patches[index].end <= end:
                 patch = patches[index]
                 self._copy(position, patch.start)
@@ -56,7 +56,8 @@ class Rendering:
     def _append(self, part: bytes, origin: int) -> None:
         if not part:
             return
-        if not self._binary and self._parts and part[0] in _WORD and self._parts[-1][-1] in _WORD:
+        follows = len(self._parts) > self._file_start
+        if not self._binary and follows and part[0] in _WORD and self._parts[-1][-1] in _WORD:
             self._append(b" ", min(origin, ~origin))
         self._parts.append(part)
         self._origins.append(origin)

@@ -183,8 +183,10 @@ class Agenda:
 
 def _proposals(source: Pass, outline: Outline) -> Iterator[Edit]:
     """A pass that trips over a misread part of the file loses its other edits, not the run."""
-    with contextlib.suppress(LookupError, RecursionError):
-        yield from (edit for edit in source.propose(outline) if edit.patches)
+    with contextlib.suppress(LookupError, RuntimeError, ValueError):
+        for edit in source.propose(outline):
+            if edit.patches and all(0 <= start <= end <= len(outline.text) for start, end, _ in edit.patches):
+                yield edit
 
 
 def claim(claimed: Patches, edit: Edit) -> bool:

@@ -11,6 +11,7 @@ from deice.languages.cpp.statements import starts_operand
 from deice.languages.cpp.tokens import Range
 from deice.outline import Edit
 
+MOST_TOKENS = 20_000  # A longer expression, such as an embedded file, goes whole or not at all.
 _LEVELS = (
     ",",
     "= += -= *= /= %= &= |= ^= <<= ?",
@@ -80,6 +81,8 @@ def _is_type(outline: CppIndex, index: int) -> bool:
 def _read(outline: CppIndex, first: int, last: int, is_value: bool) -> tuple[Expression, list[tuple[Range, bool]]]:
     """One expression, and the expressions directly within it."""
     words, tokens = outline.words, outline.tokens
+    if last - first > MOST_TOKENS:
+        return Expression(first, last, [], 0, is_value), []
     if operands := _split_binary(outline, first, last):
         is_assignment = _PRECEDENCE.get(words[operands[0][1]]) == _ASSIGNMENT and words[operands[0][1]] != "?"
         inner = [(operand, not (is_assignment and operand is operands[0])) for operand in operands]

@@ -44,9 +44,9 @@ def drop_parameter(outline: CppIndex) -> Iterator[Edit]:
             function,
             *(other for other in twins if other is not function and bool(other.brace) != bool(function.brace)),
         ]
-        calls = _calls(outline, function)
-        for position, parameter in enumerate(function.parameters):
-            patches = [tokens.cut_item(tokens.items(twin.paren), position) for twin in twins]
+        calls, lists = _calls(outline, function), [tokens.items(twin.paren) for twin in twins]
+        for position, parameter in enumerate(function.parameters[: min(map(len, lists))]):
+            patches = [tokens.cut_item(items, position) for items in lists]
             for call in calls:
                 patches += _cut_from(outline, call, position, outline.is_pack(parameter))
             used = [twin.parameters[position] for twin in twins if outline.mentions(twin.parameters[position])]
