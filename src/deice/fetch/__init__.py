@@ -14,7 +14,7 @@ from deice.fetch import conda, swiftly, wheels
 from deice.fetch.source import Source, version_key
 from deice.model import BadInput, Progress
 
-__all__ = ["SOURCES", "Fetched", "Source", "cached", "clear", "install", "releases", "source_named", "version_key"]
+__all__ = ["SOURCES", "cached", "clear", "folder_for", "install", "releases", "source_named", "version_key"]
 
 _NVCC = ("nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-crt")
 SOURCES: dict[str, Source] = {
@@ -58,6 +58,13 @@ def source_named(name: str) -> Source:
     return SOURCES[name]
 
 
+def folder_for(name: str, version: str) -> Path:
+    source_named(name)
+    if not re.fullmatch(r"\w[\w.+-]{0,80}", version, re.A):
+        raise BadInput(f"{version!r} is not a version: write, for example, ptxas@12.8.61")
+    return cache_folder() / f"{name}@{version}"
+
+
 def cached(name: str = "*") -> list[Fetched]:
     """What is installed whole, the oldest version of each name first."""
     folders = (mark.parent for mark in cache_folder().glob(f"{name}@*/{_COMPLETE}"))
@@ -76,10 +83,7 @@ async def install(name: str, version: str, progress: Progress) -> Fetched:
     An installation counts only once it is marked complete. One that was cut short is begun again,
     from the packages that it had downloaded whole.
     """
-    source = source_named(name)
-    if not re.fullmatch(r"\w[\w.+-]{0,80}", version, re.A):
-        raise BadInput(f"{version!r} is not a version: write, for example, ptxas@12.8.61")
-    folder = cache_folder() / f"{name}@{version}"
+    folder = folder_for(name, version)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with open(folder.parent / f".{folder.name}.lock", "w") as lock:
         while not _is_locked_by_us(lock.fileno()):  # A thread that waited could not be interrupted.
@@ -87,7 +91,7 @@ async def install(name: str, version: str, progress: Progress) -> Fetched:
         if not (folder / _COMPLETE).exists():
             progress.step(f"Fetching {name}@{version}")
             shutil.rmtree(folder, ignore_errors=True)
-            await source.install(version, folder, cache_folder() / "downloads", progress)
+            await SOURCES[name].install(version, folder, cache_folder() / "downloads", progress)
             (folder / _COMPLETE).touch()
     return Fetched(name, version, folder)
 

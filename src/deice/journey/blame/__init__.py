@@ -68,17 +68,23 @@ class _Inquiry:
         self.build = Build(folder.command.argv, self.toolchain.name, source, origin.package, self.log)
 
     async def run(self, spec: Spec, stage: str | None, commits: Commits | None) -> None:
+        if not self.small.compiler and (commits or stage or spec != Spec()):
+            raise BadInput("deice does not know this case's compiler, so it cannot put another in its place")
+        names_ptxas = any(Path(item).name.startswith("ptxas") for item in spec.items)
+        varied = "ptxas" if stage or names_ptxas else self.toolchain.name
+        spec.refuse_if_unknown(varied)
         self.progress.step("Blaming")
         first = await self.lab.test(self.small)
         if first.verdict is Verdict.UNTESTABLE:
             raise Untestable(f"the case cannot be tested here:{tail(first.log)}")
         if not first.same:
             raise NothingToDo(f"the case no longer shows its failure:{tail(first.log)}")
-        if not self.small.compiler and (commits or stage or spec != Spec()):
-            raise BadInput("deice does not know this case's compiler, so it cannot put another in its place")
         if self.folder.findings.flags is None:
             self.small = await with_fewest_flags(self.small, self.lab.test)
             self._store(flags=tuple(" ".join(flag) for flag in flags_of(self.small)))
+        surveyed = [self.small, self.original]
+        if varied != self.toolchain.name:
+            surveyed = [await around_ptxas(self.lab, case) for case in surveyed]
         quick = await self.lab.quickened(self.small)
         front_end = self.toolchain.front_end
         if front_end and await self.lab.fails(front_end(quick)):
@@ -96,7 +102,7 @@ class _Inquiry:
         async for text in Workarounds(self.lab, quick, self.original, self.build, guilt, names).found():
             self._offer(text)
         if self.small.compiler:
-            await self._survey(spec, stage)
+            await self._survey(spec, *surveyed)
         if control and control.opened:
             self.progress.step("Opening up the flags")
             parts = await control.opened(self.lab, quick)
@@ -118,11 +124,7 @@ class _Inquiry:
         self._store(pass_=guilt.name)
         self._store_detail(function=guilt.function, confirmed=confirmed, diff=DIFF if guilt.diff else None)
 
-    async def _survey(self, spec: Spec, stage: str | None) -> None:
-        small, original = self.small, self.original
-        is_ptxas = stage or any(Path(item).name.startswith("ptxas") for item in spec.items)
-        if is_ptxas and self.toolchain.name != "ptxas":
-            small, original = await around_ptxas(self.lab, small), await around_ptxas(self.lab, original)
+    async def _survey(self, spec: Spec, small: Case, original: Case) -> None:
         survey = Survey(self.lab, small, original, self.sources)
         try:
             await survey.search(spec)

@@ -83,20 +83,27 @@ def _plainness(name: str) -> tuple[bool, bool, str]:
     return bool(_CROSS.match(name)) or name in ("cc", "c++"), "++" in name or "frontend" in name, name
 
 
+def located(text: str, toolchain: str) -> str | None:
+    """The program that a name, a path or a toolchain's folder means, or None for a well-formed `name@version`."""
+    name, program = FETCHED_AS.get(toolchain, (toolchain, toolchain))
+    if wanted := re.fullmatch(r"([\w+-]+)@([^/]*)", text):
+        if wanted[1] not in (name, toolchain):
+            raise BadInput(f"{text} is not a version of {name}")
+        fetch.folder_for(name, wanted[2])
+        return None
+    text = os.path.abspath(os.path.expanduser(text)) if os.sep in text else text
+    within = (os.path.join(text, folder, program) for folder in ("usr/bin", "bin", ""))
+    if not (path := next(filter(None, map(shutil.which, [text, *within])), None)):
+        raise BadInput(f"{text}: no such program")
+    return os.path.abspath(path)
+
+
 async def compiler_named(text: str, toolchain: str, progress: Progress) -> Compiler:
     """The compiler that a program, a toolchain's folder or `name@version` means. The last is fetched if need be."""
-    name, program = FETCHED_AS.get(toolchain, (toolchain, toolchain))
-    path: Path | str | None
-    if re.fullmatch(r"[\w+-]+@[^/]*", text):
-        if text.partition("@")[0] not in (name, toolchain):
-            raise BadInput(f"{text} is not a version of {name}")
+    path: Path | str | None = located(text, toolchain)
+    if not path:
+        name, program = FETCHED_AS[toolchain]
         path = (await fetch.install(name, text.partition("@")[2], progress)).program(program)
-    else:
-        text = os.path.abspath(os.path.expanduser(text)) if os.sep in text else text
-        within = (os.path.join(text, folder, program) for folder in ("usr/bin", "bin", ""))
-        if not (path := next(filter(None, map(shutil.which, [text, *within])), None)):
-            raise BadInput(f"{text}: no such program")
-        path = os.path.abspath(path)
     if not path or not (found := await _identified(path, toolchain)):
         raise Untestable(f"{text} does not run here, or is not {toolchain}")
     return found

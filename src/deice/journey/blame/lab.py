@@ -19,7 +19,7 @@ from deice.oracles import LocalOracle
 from deice.oracles.odds import runs_to_show
 from deice.oracles.repeats import Tally
 from deice.process import scratch_folder
-from deice.toolchains import toolchain_of
+from deice.toolchains import toolchain_of, xla
 from deice.toolchains.lowering import MOST_SECONDS, NO_SYMBOLS
 
 _SYMBOLISING = ("clang", "llc", "opt", "swift")
@@ -127,7 +127,9 @@ class Lab:
         return (await self.on_original(case)).verdict is Verdict.PASS
 
     async def quickened(self, case: Case) -> Case:
-        """The case with no symboliser and less patience for a hang, for the many runs of one compiler."""
+        """The case with no symboliser, less patience for a hang or a warm worker, for the many runs of one compiler."""
+        if toolchain_of(case.compiler) is xla.XLA:
+            return xla.warm(case)
         step, front_end = case.steps[-1], toolchain_of(case.compiler).front_end
         if case.check.kind == "hang" and front_end:
             seconds = max(SHORTEST_HANG, 5 * (await self.test(front_end(case))).seconds)

@@ -17,6 +17,7 @@ from deice.journey.blame.compilers import (
     is_cross,
     lacks_assertions,
     local_compilers,
+    located,
     with_compiler,
 )
 from deice.journey.blame.conclusion import age, conclusion, is_fork
@@ -49,6 +50,11 @@ class Spec:
         if not (items := tuple(filter(None, map(str.strip, text.split(","))))):
             raise BadInput("--versions takes `all`, a range such as 12..14, or a list of versions or paths")
         return cls(items)
+
+    def refuse_if_unknown(self, toolchain: str) -> None:
+        for item in self.items:
+            if not re.fullmatch(_VERSION, item):
+                located(item, toolchain)
 
     def holds(self, version: str) -> bool:
         """A range that ends at 14 includes 14.2."""

@@ -6,7 +6,7 @@ from itertools import pairwise
 from deice.journey.blame.lab import Change, Lab, adding, flags_of
 from deice.journey.blame.passes.control import Guilt, diff_of, is_bad_output, is_miscompiled
 from deice.model import Case
-from deice.toolchains.xla import SWITCHES, warm
+from deice.toolchains.xla import SWITCHES
 
 _DISABLE = "--flag=xla_disable_hlo_passes="
 _DUMP = "--flag=xla_dump_to=dump", "--flag=xla_dump_hlo_pass_re=.+"  # With `.*`, only changes would be dumped.
@@ -33,6 +33,6 @@ async def guilty(lab: Lab, case: Case) -> Guilt | None:
         return Guilt(name, None, [_off(case, name)], diffs.get(name, ""))
     switches = [(name, Change((f"--flag={flag}",))) for name, flag in SWITCHES.items()]
     for name, change in [*switches, *((name, _off(case, name)) for name in reversed(diffs))]:
-        if await lab.is_cured(warm(change.on(case))):
+        if await lab.is_cured(change.on(case)):
             return Guilt(name, None, [change], diffs.get(name, ""))
     return None
