@@ -20,20 +20,25 @@ void main() { [[unroll]] for (int i = 12; i > 0; i--) rest(); }
 """.replace("\n", "\n#extension GL_EXT_control_flow_attributes : require\n", 1)
 UNROLL = "--ssa-rewrite", "--loop-unroll-partial=2", "--ccp"
 SHUFFLES = """target triple = "amdgcn-amd-amdhsa"
-define amdgpu_kernel void @shade(<4 x float> addrspace(1)* %p, <4 x float> addrspace(1)* %q, i1 %again) {
-  br label %outer
-outer:
-  %a = load <4 x float>, <4 x float> addrspace(1)* %p
-  %b = load <4 x float>, <4 x float> addrspace(1)* %q
-  br label %inner
-inner:
-  %c = phi <4 x float> [ %a, %outer ], [ zeroinitializer, %inner ]
-  %x = shufflevector <4 x float> %b, <4 x float> poison, <3 x i32> <i32 0, i32 1, i32 2>
-  %y = shufflevector <4 x float> %c, <4 x float> poison, <3 x i32> <i32 0, i32 1, i32 2>
-  %r = call { float, i32 } @traverse(<3 x float> %x, <3 x float> %y)
-  br i1 %again, label %outer, label %inner
+%struct.Ray = type { <3 x float>, <3 x float>, float, [12 x i8] }
+define amdgpu_kernel void @shade(i64 %v13, i1 %v370) {
+  %v18 = getelementptr %struct.Ray, %struct.Ray addrspace(1)* null, i64 %v13
+  %v19 = bitcast %struct.Ray addrspace(1)* %v18 to <4 x float> addrspace(1)*
+  %v20 = getelementptr %struct.Ray, %struct.Ray addrspace(1)* null, i64 %v13, i32 1
+  %v21 = bitcast <3 x float> addrspace(1)* %v20 to <4 x float> addrspace(1)*
+  br label %v50
+v50:
+  %v68 = load <4 x float>, <4 x float> addrspace(1)* %v21
+  %v69 = load <4 x float>, <4 x float> addrspace(1)* %v19
+  br label %v82
+v82:
+  %v84 = phi <4 x float> [ %v68, %v50 ], [ zeroinitializer, %v82 ]
+  %v91 = shufflevector <4 x float> %v69, <4 x float> poison, <3 x i32> <i32 0, i32 1, i32 2>
+  %v92 = shufflevector <4 x float> %v84, <4 x float> poison, <3 x i32> <i32 0, i32 1, i32 2>
+  %v93 = call { float, i32 } @traverse(<3 x float> %v91, <3 x float> %v92)
+  br i1 %v370, label %v50, label %v82
 }
-declare { float, i32 } @traverse(<3 x float>, <3 x float>)
+declare { float, i32 } @traverse(<3 x float> %v0, <3 x float> %v1)
 """
 UNUSED_ARGUMENT = """public enum Fault<T>: Error { case empty }
 public func refuse<T>(_ unused: T) throws(Fault<T>) -> Int8 { throw .empty }
@@ -66,10 +71,11 @@ def test_a_gcc_crash_gets_its_pass_its_options_and_three_workarounds(machine):
     assert found.workarounds[2].startswith("replace -O3 with -O")
 
 
-@needs("gcc-12")
-def test_a_wrong_result_gets_a_diff_of_the_guilty_pass(machine):
-    machine.add("gcc-12")
-    found = machine.blamed("mix.c", ROTATE, "gcc-12", "-O1", check=Check("wrong-result"))
+@needs("gcc-12", "valgrind")
+def test_a_wrong_result_gets_a_diff_of_the_guilty_pass(tmp_path):
+    (source := tmp_path / "mix.c").write_text(ROTATE)
+    case = capture(["gcc-12", "-O1", str(source)], tmp_path / "case", check=Check("wrong-result")).case
+    found = blame(case, versions="gcc-12")
     assert (found.pass_, found.blame.confirmed) == ("forwprop", True)
     added = [line for line in Path(found.case, found.blame.diff).read_text().splitlines() if line.startswith("+")]
     assert any(" r<< " in line for line in added)
