@@ -51,6 +51,8 @@ async def _blame(path: Path, spec: Spec, stage: str | None, commits: Commits | N
             await line_of(commits)  # To refuse bad input before any work.
         async with time_limit(options):
             await _Inquiry(folder, options).run(spec, stage, commits)
+        if (path / "report.md").exists():
+            options.progress.note(f"The report is older than these findings: `deice report {path}` writes it anew.")
         return folder.findings
 
 

@@ -138,7 +138,7 @@ class Survey:
                     self._refuse_to_fetch_in_vain()
                 await self._try(await compiler_named(item, self.known.toolchain, self.lab.progress))
             except Untestable as error:
-                self._reasons[item] = str(error)
+                self._reasons[item] = str(error).removeprefix(f"{item} ")
         elif matching := [compiler for compiler in [self.known, *local] if _starts(compiler.version, item)]:
             for compiler in matching:
                 await self._try(compiler)
@@ -155,7 +155,7 @@ class Survey:
                 compiler = await compiler_named(wanted, self.known.toolchain, self.lab.progress)
                 return await self._try(replace(compiler, version=version))
             except Untestable as error:
-                self._reasons[wanted] = str(error)
+                self._reasons[wanted] = str(error).removeprefix(f"{wanted} ")
         return Mark.UNTESTABLE
 
     async def _try(self, compiler: Compiler) -> Mark:
