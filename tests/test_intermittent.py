@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import json
 import random
 import subprocess
@@ -64,7 +65,7 @@ def test_a_steady_failure_pays_four_runs_in_a_thousand_and_a_lucky_one_is_notice
 
 def test_a_reduction_goes_back_to_where_the_rate_had_not_sunk():
     history, starts = [case_of("large")], []
-    repetition = Repetition(Coin(lambda case: 0 if case == case_of("rare") else 1), history[0], Progress())
+    repetition = Repetition(Coin(lambda case: case.files["a"] != b"rare"), history[0], Progress())
 
     async def work():
         starts.append(history[-1])
@@ -72,6 +73,17 @@ def test_a_reduction_goes_back_to_where_the_rate_had_not_sunk():
 
     asyncio.run(repetition.persist(work, history, history.append))
     assert starts == [case_of("large"), case_of("middle")]
+
+
+def test_a_crash_whose_stack_wanders_is_intermittent_and_not_gone():
+    elsewhere = Trial(Verdict.DIFFERENT, Failure("swift", "signal", True, "SIGSEGV"))
+    trials = itertools.cycle([elsewhere, elsewhere, elsewhere, Trial(Verdict.SAME)])
+
+    async def oracle(case):
+        return next(trials)
+
+    repetition = Repetition(oracle, case_of("bug"), Progress())
+    assert asyncio.run(repetition.first()).same and 0.2 < repetition.rate < 0.3
 
 
 def test_a_steadier_is_found_and_makes_one_run_enough():
@@ -111,10 +123,10 @@ def test_the_stage_that_varies_is_named(tmp_path, where, stage):
 
 
 def test_run_finds_out_by_itself(tmp_path):
-    (tmp_path / "a.c").write_text("int f(void) { return 1; }\n#ifdef BUG\nint bad = nothing;\n#endif\n")
+    (tmp_path / "a.c").write_text("int f(void) { return 1; }\nint bad = nothing;\n")
     crashes = f'{every(3, tmp_path / "count")} && grep -q nothing "$0" && kill -SEGV $$; true'
     result = deice("run", "--json", "--jobs", 1, "--out", "case", "--", "sh", "-c", crashes, "a.c", cwd=tmp_path)
     rate = json.loads(result.stdout)["rate"]
     assert 0.25 < rate["failures"] / rate["runs"] < 0.4 and "intermittent" in result.stderr
-    assert (tmp_path / "case/reduced/a.c").read_text().strip() == "nothing"
+    assert (tmp_path / "case/reduced/a.c").read_text().strip(" ;\n") == "nothing"
     assert deice("replay", tmp_path / "case").returncode == 0

@@ -13,7 +13,7 @@ from deice.journey.self_check import self_checking, without_streams
 from deice.journey.wrong_result import guard_for
 from deice.model import BadInput, Check, NothingToDo, Progress, Step, Verdict
 from deice.oracles.compare import Comparer
-from deice.process import run
+from deice.process import confine, run
 from deice.store import CaseFolder
 
 # gcc 11 and 12 take this for an 8-bit rotate, though the count can exceed 7.
@@ -74,6 +74,14 @@ async def first_that_checks_itself(case):
     return None, None
 
 
+async def objection_to(case, text):
+    """What the guard says of a candidate that does differ from its reference."""
+    comparer, candidate = Comparer(reference_of, Progress()), case.with_files({case.main: text.encode()})
+    guard, trial = await guard_for(case, comparer), await comparer(candidate)
+    assert trial.same
+    return await guard.thorough(candidate, trial)
+
+
 @needs("gcc-12", "valgrind")
 @pytest.mark.parametrize("kind", UNDEFINED)
 def test_undefined_behaviour_is_not_called_a_compiler_bug(tmp_path, monkeypatch, kind):
@@ -124,20 +132,37 @@ def test_the_guard_holds_for_candidates(tmp_path, monkeypatch):
         comparer = Comparer(reference_of, Progress())
         guard = await guard_for(case, comparer)
         texts = [ROTATE, *(PRINTF + UNDEFINED[kind][0] for kind in ("overflow", "uninitialised", "return"))]
+        texts.append(ROTATE + "void set(char *p) { *p = 1; } void f(void) { char none[0]; set(none); }")
         copies = [case.with_files({case.main: text.encode()}) for text in texts]
         return [bool(await guard.cheap(copy, await comparer(copy))) for copy in copies]
 
-    assert asyncio.run(objections()) == [False, True, True, True]
+    assert asyncio.run(objections()) == [False, True, True, True, True]
 
 
 @needs("gcc-12", "clang-16", "valgrind")
 def test_two_sources_against_another_compiler_and_a_value_in_a_loop(tmp_path, monkeypatch):
-    main = "#include <stdio.h>\nunsigned char mix(unsigned char, unsigned);\n"
+    (tmp_path / "inc").mkdir()
+    main = '#include "mix.h"\n'
     main += 'int main(void) { for (int i = 0; i < 12; i++) printf("%d %x\\n", i, mix(152, i)); }'
-    case = captured(tmp_path, monkeypatch, {"a.c": main, "b.c": MIX}, "gcc-12 -O2 a.c b.c", "clang-16 -O1 a.c b.c")
+    files = {"a.c": main, "b.c": MIX, "inc/mix.h": PRINTF + "unsigned char mix(unsigned char, unsigned);", "p.exe": ""}
+    case = captured(tmp_path, monkeypatch, files, "gcc-12 -O2 -I inc a.c b.c -o p.exe", "clang-16 -O1")
     assert "clang" in case.check.reference[-1].argv[0]
     form, right = asyncio.run(first_that_checks_itself(case))
     assert b"turn++ == 9" in form.files[form.main] and right.status == 0
+
+
+@needs("gcc-12", "clang-16", "valgrind")
+def test_against_another_compiler_a_reduction_cannot_slide_to_the_order_of_arguments(tmp_path, monkeypatch):
+    case = captured(tmp_path, monkeypatch, {"p.c": ROTATE}, "gcc-12 -O2 p.c", "clang-16 p.c")
+    order = PRINTF + 'int n; int next(void) { return n++; } int main(void) { printf("%d %d", next(), next()); }'
+    assert "unspecified behaviour" in asyncio.run(objection_to(case, order)).log
+
+
+@needs("rustc")
+def test_a_safe_program_cannot_slide_to_one_whose_result_varies(tmp_path, monkeypatch):
+    text = 'fn main() { println!("{}", cfg!(wrong)); }'
+    case = captured(tmp_path, monkeypatch, {"p.rs": text}, "rustc -O --cfg wrong p.rs", "rustc")
+    assert "varies" in asyncio.run(objection_to(case, text.replace("cfg!(wrong)", "std::process::id()"))).log
 
 
 @needs("g++-12", "valgrind")
@@ -180,12 +205,19 @@ def test_a_program_cannot_write_outside_its_folder(tmp_path, monkeypatch):
     assert victim.read_text() == "mine" and not (tmp_path / "new").exists()
 
 
-def test_confinement(tmp_path):
+@pytest.mark.parametrize("abi", [None, 1, 2], ids=["this kernel", "as Linux 5.13", "as Linux 5.19"])
+def test_confinement(tmp_path, monkeypatch, abi):
     def confined(*argv):
         return asyncio.run(run(argv, inside, timeout=30, confined=True))
 
+    if abi:
+        monkeypatch.setattr(confine, "landlock_abi", lambda libc: abi)
     (inside := tmp_path / "inside").mkdir()
-    assert confined("sh", "-c", "mkdir d && echo x >d/f && mv d/f g && rm g && echo >/dev/null").status == 0
+    (victim := tmp_path / "victim").write_text("mine")
+    for attempt in ("truncate(p, 0)", "open(p, O_RDONLY | O_TRUNC)", "open(p, O_WRONLY)", "rename(p, 'x')"):
+        assert confined(sys.executable, "-Sc", f"from os import *; p = '{victim}'; {attempt}").status == 1
+    assert victim.read_text() == "mine"
+    assert confined("sh", "-c", "mkdir d && echo x >d/f && mv d/f d/g && rm d/g && echo >/dev/null").status == 0
     assert confined("chmod", "777", str(tmp_path)).status != 0
     assert confined("yes").stopped == "output"
     with socket.create_server(("127.0.0.1", 0)) as server:

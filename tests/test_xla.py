@@ -1,12 +1,13 @@
 """XLA modules: the outline, the runner's judgement, and real bugs of jaxlib 0.10.2."""
 
+import argparse
 import json
 import os
 import subprocess
 
 import numpy as np
 import pytest
-from support import CASES, deice, needs
+from support import deice, needs
 
 from deice.languages import language_of
 from deice.outline import Source
@@ -50,6 +51,15 @@ ENTRY e {
   small = f32[64] broadcast(d), dimensions={}
   sum = f32[64] add(x, big)
   ROOT back = f32[64] add(sum, small)
+}
+"""
+BUGGY_JAXLIB = "python-jaxlib-0.10.2"
+COMPLEX_IOTA = """HloModule m
+ENTRY e {
+  x = f32[2] parameter(0)
+  c = c64[2] constant({(0, 0), (1, 0)})
+  a = f32[2] abs(c)
+  ROOT r = f32[2] add(a, x)
 }
 """
 
@@ -110,19 +120,25 @@ def test_a_bad_module_is_bad_input(tmp_path, text):
     assert not (tmp_path / "deice-case").exists()
 
 
-@needs("python-jaxlib-0.10.2")
-def test_a_wrong_result_is_found_in_the_version_that_has_it(tmp_path):
-    (tmp_path / "m.hlo").write_bytes(next((CASES / "xla-ynn-wrong-result/src").glob("*.hlo")).read_bytes())
-    result = subprocess.run(["python-jaxlib-0.10.2", run_hlo.__file__, "m.hlo"], cwd=tmp_path, capture_output=True)
-    assert result.returncode == 1 and b"XLA wrong result" in result.stderr
-
-
-@pytest.mark.skipif(run_hlo.jaxlib.version.__version__ != "0.10.2", reason="a later jaxlib may not have the bug")
+@needs(BUGGY_JAXLIB)
 def test_a_real_crash_is_reduced(tmp_path):
-    module = CASES / "xla-algsimp-complex-iota/src/qubit.hlo"
-    assert deice("capture", module, "--out", "case", cwd=tmp_path).returncode == 0
-    findings = json.loads(deice("reduce", "case", "--json", cwd=tmp_path).stdout)
+    (tmp_path / "m.hlo").write_text(COMPLEX_IOTA)
+    env = {**os.environ, "DEICE_XLA_PYTHON": BUGGY_JAXLIB}
+    assert deice("capture", "m.hlo", "--out", "case", cwd=tmp_path, env=env).returncode == 0
+    findings = json.loads(deice("reduce", "case", "--json", "--jobs", 1, cwd=tmp_path).stdout)
     assert (findings["stage"], findings["failure"]["kind"]) == ("xla", "assertion")
-    assert (tmp_path / "case/reduced/qubit.hlo").read_text().count(" = ") <= 3
-    assert list(np.load(tmp_path / "case/original/inputs.npz")) == ["Arg_0.1", "Arg_1.2", "Arg_2.3", "Arg_3.4"]
+    assert (tmp_path / "case/reduced/m.hlo").read_text().count(" = ") == 2
+    assert list(np.load(tmp_path / "case/original/inputs.npz")) == ["x"]
     assert subprocess.run([tmp_path / "case/repro.sh"], capture_output=True).returncode == 0
+
+
+def test_chaos_is_not_a_wrong_result():
+    """One last bit of the input decides each of these results."""
+    lines = ["x0 = f32[20000] parameter(0)", "c = f32[] constant(3.9)", "k = f32[20000] broadcast(c), dimensions={}"]
+    lines += [f"m{n} = f32[20000] multiply(x{n}, k)\nx{n + 1} = f32[20000] sine(m{n})" for n in range(40)]
+    module = run_hlo.Module("HloModule m\nENTRY e {\n" + "\n".join(lines) + "\n}")
+    inputs, options = list(module.inputs().values()), argparse.Namespace(abs=1e-3, rel=1e-2, quick=False)
+    (rounded,) = run_hlo.execute(run_hlo.build(module, "cpu", []), [np.nextafter(inputs[0], 1)])
+    assert "rounding explains" in run_hlo.compare(module, inputs, [rounded], options)
+    with pytest.raises(run_hlo.Stop, match="wrong result"):
+        run_hlo.compare(module, inputs, [rounded + 100], options)

@@ -7,15 +7,16 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from deice.journey.checks import one_run
-from deice.journey.common import until_it_fails
+from deice.journey.common import RETRIES, until_it_fails
 from deice.journey.hang import with_place
 from deice.journey.variation import find_variation
-from deice.model import Case, Files, Findings, Options, Oracle, Progress, Rate, Trial, Verdict
+from deice.model import Case, Files, Findings, Options, Oracle, Progress, Rate, Trial, Untestable, Verdict
 from deice.oracles import cached
 from deice.oracles.odds import NEARLY_ALWAYS, runs_for, runs_to_show, share
 from deice.oracles.repeats import Tally, Unsteady, Watchful
 
 LAST_LOOKS, LATENT_RUNS = 2, 100
+RARE = 0.05  # An early failure may be luck, so the rate is taken to be no higher than this.
 PERTURBED = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165"}
 _ASLR_OFF = "address randomisation off"
 
@@ -46,7 +47,7 @@ async def if_latent(once: Callable[[], Awaitable[Trial]], perturbed: Trial, prog
 async def shows_again(oracle: Oracle, case: Case, runs: int) -> Trial:
     """Run a frozen form of a command whose failure first showed on run number `runs`."""
     if runs > 1:
-        return await Tally(oracle).until_it_fails(case, max(40, runs_to_show(1 / runs, 0.99)))
+        return await Tally(oracle).until_it_fails(case, runs_to_show(min(1 / runs, RARE), 0.99))
     return (await until_it_fails(lambda: oracle(case)))[0]
 
 
@@ -107,16 +108,23 @@ class Repetition:
         if not has_passed and (trial := await self._once(self._start)).verdict not in (Verdict.PASS, Verdict.DIFFERENT):
             return trial
         trial, _ = await until_it_fails(lambda: self._oracle(_varying(self._start)))
-        if trial.verdict is Verdict.PASS:
+        if trial.verdict is Verdict.DIFFERENT and trial.failure and trial.failure.kind == "signal":
+            trial = await self._tally.until_it_fails(self._start, RETRIES)  # A wild pointer strikes here and there.
+        elif trial.verdict is Verdict.PASS:
             perturbed = await self._oracle(_under(self._start, (), PERTURBED))
             trial = await if_latent(lambda: self._oracle(_varying(self._start)), perturbed, self._progress) or trial
         if trial.same:
-            await self._measure()
+            await self._measure(is_seen=True)
         return trial
 
-    async def _measure(self) -> None:
+    async def _measure(self, is_seen: bool) -> None:
         self._progress.step("Measuring how often it fails")
         self.measured = await self._tally.measure(self._start)
+        if not self.measured.failures and not is_seen:
+            raise Untestable(
+                f"the failure no longer shows, in {self.measured.runs} runs of the input that the work began with. "
+                "Has the compiler changed? The best result so far is kept."
+            )
         self.rate = share(self.measured)
         _tell(self._progress, self.measured)
 
@@ -158,7 +166,7 @@ class Repetition:
             for _ in range(LAST_LOOKS if self.is_steady and self._once is self._watchful else 0):
                 await self._watchful.look_again(history[-1])
         except Unsteady:
-            await self._measure()
+            await self._measure(is_seen=False)
             for case in reversed(history):
                 if case is history[0] or (await self.confirm(case)).same:
                     store(case)

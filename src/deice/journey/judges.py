@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from deice.journey.crash_site import at_same_site
 from deice.journey.intermittent import Repetition
 from deice.journey.validity import only_valid, other_validator, own_validator, without_new_errors
 from deice.journey.wrong_result import guard_for
@@ -54,6 +55,9 @@ async def compiler_tests(case: Case, first: Trial, repetition: Repetition, runne
     own = await own_validator(case, runner) if repetition.is_steady or _is_behind_front_end(case) else None
     validator = own or await other_validator(case, runner)
     test = await _cheap_test(case, first, quick, repetition)
+    if repetition.is_steady:
+        site = at_same_site(first)
+        test, hasty, confirm = guarded(test, site), guarded(hasty, site), guarded(confirm, site)
     if validator:
         hasty, confirm = only_valid(hasty, runner, validator), only_valid(confirm, runner, validator)
         # A front end that crashes has not seen all of the input.

@@ -1,7 +1,5 @@
 """A wrong result: freeze the program's build, and ask whose bug it is."""
 
-from pathlib import Path
-
 from msgspec.structs import replace
 
 from deice.journey.common import tail
@@ -9,7 +7,7 @@ from deice.model import BadInput, Case, Check, DeiceError, NothingToDo, Options,
 from deice.oracles.compare import Comparer, agree, shown
 from deice.oracles.undefined import UndefinedGuard
 from deice.toolchains import Call, Frozen, all_toolchains, identify, installed
-from deice.toolchains.programs import programs_of, reference_of
+from deice.toolchains.programs import probes_of, programs_of, reference_of
 
 REFERENCE_RUNS = 3
 
@@ -20,7 +18,7 @@ async def guard_for(case: Case, comparer: Comparer, *, explain: bool = False) ->
     family = [chain for chain in all_toolchains() if chain.name in ("gcc", "clang")]
     is_c_family = case.compiler and any(chain.name == case.compiler.toolchain for chain in family)
     others = [other for chain in family if is_c_family for other in await installed(chain)]
-    guard = UndefinedGuard(lambda copy: list(programs.probes(copy, reference_of(copy)[-1], others, explain)), comparer)
+    guard = UndefinedGuard(lambda copy: list(probes_of(copy, others, explain)), comparer)
     if objection := await guard.thorough(case, Trial(Verdict.SAME)):
         raise NothingToDo(f"this is the program's fault, not the compiler's: {objection.log}")
     for purposes, remedy in programs.needs(case).items():
@@ -38,7 +36,9 @@ async def capture_wrong_result(call: Call, check: Check, options: Options) -> tu
     progress.note(f"Found: {seen.failure.summary() if seen.failure else ''}{tail(seen.log)}")
     progress.step("Looking for undefined behaviour")
     guard = await guard_for(sources, comparer, explain=True)
-    progress.note(f"None was found by: {', '.join(guard.chosen) or 'the rules of a safe language'}")
+    progress.note(f"None was found by: {', '.join(guard.chosen)}")
+    for complaint in guard.waived.values():
+        progress.note(f"Check the result by hand: {complaint}.")
     for case, frozen in forms[:-1]:
         if (await comparer(case := replace(case, failure=seen.failure))).same:
             return case, frozen, seen
@@ -57,8 +57,8 @@ async def _forms(call: Call, check: Check) -> list[tuple[Case, Frozen]]:
     if not argv or programs_of(await identify(argv[0])) is not programs:
         raise BadInput("--against needs a compiler for the same language")
     argv[0] = str(call.cwd / argv[0]) if "/" in argv[0] else argv[0]
-    if not any(_is_source(word, call.cwd) for word in argv[1:]):
-        argv += [word for word in call.argv[1:] if _is_source(word, call.cwd) or word.startswith(("-l", "-I", "-D"))]
+    if not any(word.startswith("@") or (call.cwd / word).is_file() for word in programs.meaning(argv)):
+        argv[1:1] = programs.meaning(call.argv)
     references = [frozen async for frozen in programs.freeze(Call(argv, call.cwd, call.env))]
     if not references or references[-1].files.keys() != forms[-1].files.keys():
         raise BadInput("--against must build the same source files as the command")
@@ -69,12 +69,6 @@ async def _forms(call: Call, check: Check) -> list[tuple[Case, Frozen]]:
         (Case(form.files, form.steps, replace(check, reference=reference.steps), compiler=compiler), form)
         for form, reference in [*pairs, (forms[-1], references[-1])]
     ]
-
-
-def _is_source(word: str, cwd: Path) -> bool:
-    return (
-        bool(Path(word).suffix) and Path(word).suffix != ".out" and not word.startswith("-") and (cwd / word).is_file()
-    )
 
 
 async def _difference(case: Case, comparer: Comparer) -> Trial:
@@ -91,11 +85,11 @@ async def _difference(case: Case, comparer: Comparer) -> Trial:
         raise NothingToDo(f"the program and its reference give the same output and exit status{advice}")
     if trial.verdict is Verdict.DIFFERENT:
         raise NothingToDo(f"the compiler crashes: leave out --wrong-result.{tail(trial.log)}")
-    for _ in range(0 if reference.ran.stopped else REFERENCE_RUNS - 1):
-        again = (await comparer.outcome(case.files, reference_of(case))).ran
-        if again and not agree(again, reference.ran):
+    if not reference.ran.stopped:
+        again = await comparer.outcome(case.files, reference_of(case), runs=REFERENCE_RUNS)
+        if unlike := next((ran for ran in (again.ran, again.unlike) if ran and not agree(ran, reference.ran)), None):
             await _name_any_undefined_behaviour(case, comparer)
-            runs = shown("one run", reference.ran) + shown("another", again)
+            runs = shown("one run", reference.ran) + shown("another", unlike)
             raise NothingToDo(f"the reference itself varies between runs, so nothing can be compared:{tail(runs)}")
     if not trial.same:
         if reference.ran.status < 0 and not reference.ran.stopped:

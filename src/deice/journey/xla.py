@@ -1,6 +1,7 @@
 """Capture an XLA module, which needs no command: deice compiles it, runs it and compares the results."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from deice.toolchains.xla.modules import Module, flags_in, modules_in
 
 ABSOLUTE, RELATIVE = 1e-3, 1e-2
 MOST_SECONDS = 600  # Seeded inputs may keep a loop from ending.
+PYTHON_VARIABLE = "DEICE_XLA_PYTHON"
 _SUFFIXES = (".hlo", ".txt", ".pbtxt", ".cc", ".cpp")
 
 
@@ -49,8 +51,7 @@ async def _capture(path: Path, out: Path, bounds: tuple[float | None, float | No
     CaseFolder.refuse_if_used(out)
     if not (modules := list(modules_in(path))):
         raise BadInput(f"{path} holds no HLO module as text")
-    if not (compiler := await xla.describe(sys.executable)):
-        raise BadInput("XLA modules need jaxlib: install deice with its `xla` extra, as in `pip install 'deice[xla]'`")
+    compiler = await _jaxlib()
     oracle, refusals = LocalOracle(options.progress, timeout=options.time_limit or MOST_SECONDS), []
     for module in modules:
         options.progress.step(f"Running {module.source.name} with {compiler.banner}")
@@ -67,6 +68,19 @@ async def _capture(path: Path, out: Path, bounds: tuple[float | None, float | No
     for refusal in refusals:
         options.progress.note(refusal)
     raise NothingToDo(_verdict(len(modules) - len(refusals), compiler))
+
+
+async def _jaxlib() -> Compiler:
+    """A bug is often in one version only, and that may be in another environment than deice's own."""
+    chosen = os.environ.get(PYTHON_VARIABLE)
+    for python in filter(None, map(shutil.which, [chosen] if chosen else [sys.executable, "python3"])):
+        if compiler := await xla.describe(os.path.abspath(python)):
+            return compiler
+    if chosen:
+        raise BadInput(f"{PYTHON_VARIABLE} is {chosen}, which is not a Python that has jax and jaxlib")
+    raise BadInput(
+        f"XLA modules need jaxlib: install deice with its `xla` extra, or set {PYTHON_VARIABLE} to a Python that has it"
+    )
 
 
 def _case(module: Module, compiler: Compiler, bounds: tuple[float | None, float | None]) -> Case:

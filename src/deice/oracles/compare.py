@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from deice.logs import read_diagnostics
 from deice.model import Case, Check, Failure, Files, Progress, Step, Trial, Untestable, Verdict
 from deice.model.case import PROGRAM
 from deice.oracles.judge import judge
 from deice.oracles.local import STEADY_ENV, LocalOracle
-from deice.process import Finished, run, scratch_folder
+from deice.oracles.runner import in_folder
+from deice.process import Finished, run
 
 FIRST_RUN_SECONDS, BUILD_SECONDS = 60, 600
+FIRST_SLOWDOWN = 10  # Before the user's own program is called endless, it gets this many times the usual wait.
 DIFFERS, ENDLESS = (
     "the program's result differs from the reference's",
     "the program does not end, but the reference does",
@@ -21,10 +25,11 @@ SHOWN_BYTES = 4000
 
 @dataclass(frozen=True)
 class Outcome:
-    """`ran` is None if no program was built."""
+    """`ran` is None if no program was built. `unlike` is a later run that did something else."""
 
     built: Finished
     ran: Finished | None
+    unlike: Finished | None = None
 
 
 def agree(a: Finished, b: Finished) -> bool:
@@ -44,26 +49,34 @@ def shown(name: str, ran: Finished) -> str:
     return f"{name} (status {ran.status}):\n{ran.stdout[-SHOWN_BYTES:].decode(errors='replace').rstrip()}\n"
 
 
+async def _build_and_run(steps: tuple[Step, ...], start: Step, patience: float, runs: int, folder: Path) -> Outcome:
+    local = LocalOracle(Progress())
+    built = await local.run_steps(Case({}, steps, Check("crash")), folder, BUILD_SECONDS)
+    if built.status != 0 or not (folder / PROGRAM).is_file():
+        return Outcome(built, None)
+    env, timeout = {"TMPDIR": str(folder), **STEADY_ENV, **start.env}, 5 + 20 * patience
+    once = partial(run, start.argv, folder, env, timeout=timeout, memory=local.memory, patience=patience, confined=True)
+    ran = await once()
+    for _ in range(0 if ran.stopped else runs - 1):
+        if not agree(ran, again := await once()):
+            return Outcome(built, ran, again)
+    return Outcome(built, ran)
+
+
 class Comparer:
     """The oracle of a wrong-result check. A program may run a few times as long as the first reference did."""
 
     def __init__(self, reference: Callable[[Case], Sequence[Step]], progress: Progress) -> None:
         self._reference = reference
         self._progress = progress
-        self._local = LocalOracle(progress)
         self._seconds: float | None = None
         self._expected: dict[object, Outcome] = {}  # The latest few, for the guard.
 
-    async def outcome(self, files: Files, steps: Sequence[Step], start: Step = RUN, slowdown: float = 1) -> Outcome:
+    async def outcome(
+        self, files: Files, steps: Sequence[Step], start: Step = RUN, slowdown: float = 1, runs: int = 1
+    ) -> Outcome:
         patience = slowdown * (FIRST_RUN_SECONDS if self._seconds is None else 0.15 + 4 * self._seconds)
-        with scratch_folder(files) as folder:
-            built = await self._local.run_steps(Case(files, tuple(steps), Check("crash")), folder, BUILD_SECONDS)
-            if built.status != 0 or not (folder / PROGRAM).is_file():
-                return Outcome(built, None)
-            env = {"TMPDIR": str(folder), **STEADY_ENV, **start.env}
-            memory, timeout = self._local.memory, 5 + 20 * patience
-            ran = await run(start.argv, folder, env, timeout=timeout, memory=memory, patience=patience, confined=True)
-        return Outcome(built, ran)
+        return await in_folder(files, (*steps, start), partial(_build_and_run, tuple(steps), start, patience, runs))
 
     async def expected(self, case: Case) -> Outcome:
         steps = self._reference(case)
@@ -91,7 +104,7 @@ class Comparer:
         if reason := ends_badly(expected):
             failure = Failure("unknown", "user-error", False, f"the reference {reason}")
             return Trial(Verdict.REJECTED, failure, (), seconds, expected.log)
-        suspect = await self.outcome(case.files, case.steps)
+        suspect = await self.outcome(case.files, case.steps, slowdown=2 if case.failure else FIRST_SLOWDOWN)
         if not (actual := suspect.ran):
             return _not_built(case, suspect.built)
         seconds += suspect.built.seconds + actual.seconds

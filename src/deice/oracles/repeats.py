@@ -17,13 +17,13 @@ _FINAL = (Verdict.REJECTED, Verdict.UNTESTABLE)
 
 
 class Unsteady(Exception):
-    """A case that showed the failure has now passed."""
+    """A case that showed the failure has now passed, or failed in another way."""
 
 
 class Watchful:
     """A cache for a failure that is thought to be steady, which now and then makes sure that it is.
 
-    Passes are the only thing that an intermittent failure would explain, so only they lead to a second look, and ever
+    Only passes and other crashes could be an intermittent failure's doing, so only they lead to a second look, and ever
     more rarely: a thousand passes cost four runs.
     """
 
@@ -35,14 +35,16 @@ class Watchful:
         trial = await self._cached(case)
         if trial.same:
             self._known = case
-        self._passes += trial.verdict is Verdict.PASS and trial.seconds > 0
+        self._passes += trial.verdict in (Verdict.PASS, Verdict.DIFFERENT) and trial.seconds > 0
         if self._passes >= self._doubt:
             self._doubt *= DOUBT_GROWTH
             await self.look_again(self._known)
         return trial
 
     async def look_again(self, case: Case) -> None:
-        if (await self._oracle(case)).verdict is Verdict.PASS:
+        trial = await self._oracle(case)
+        is_error = trial.failure is not None and trial.failure.kind == "user-error"
+        if is_error or trial.verdict in (Verdict.PASS, Verdict.DIFFERENT):
             raise Unsteady
 
 

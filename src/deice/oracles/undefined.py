@@ -5,14 +5,16 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
 from deice.model import Case, Failure, Step, Trial, Verdict
-from deice.oracles.compare import RUN, Comparer, Outcome, agree
+from deice.oracles.compare import FIRST_SLOWDOWN, RUN, Comparer, Outcome, agree
 
+SHOWN_DOUBTS = 5
 _FINDING = re.compile(
     r"runtime error: (.*)|(\w+Sanitizer: [\w-]+)"
     r"|^==\d+== ((?:Conditional jump|Use of uninit|Invalid|Syscall param|Source and dest|Mismatched).*)"
     r"|(unsafe precondition.*|misaligned pointer.*)",
     re.M,
 )
+_NO_ELEMENTS = re.compile("zero-size array|zero or negative size")  # GCC files these under -Wpedantic.
 _WARNING = re.compile(r"^(\S+:\d+):\d+: warning: (.*) \[-W([\w+-]+)[^\]]*\]$", re.M)
 
 
@@ -21,7 +23,7 @@ class Probe:
     """One build, and how it is run. Of the probes with one `purpose`, the first that can be built is used.
 
     It must give the reference's result, unless it is a `cure`: the failing build made to tolerate something, which
-    must still give a wrong result.
+    must still give a wrong result. An optional probe counts only if the user's own program gets through it.
     """
 
     purpose: str
@@ -29,7 +31,9 @@ class Probe:
     complaint: str  # What it means if the result is not as predicted.
     start: Step = RUN
     slowdown: float = 3
+    runs: int = 1
     is_costly: bool = False
+    is_optional: bool = False
     is_cure: bool = False
     proofs: frozenset[str] = frozenset()  # Warnings that prove undefined behaviour.
     doubts: frozenset[str] = frozenset()  # Warnings that a reduction must not bring in.
@@ -42,7 +46,8 @@ class UndefinedGuard:
         self._probes = probes
         self._comparer = comparer
         self.chosen: dict[str, int] = {}  # For each purpose, which of its probes.
-        self._tolerated: set[str] | None = None
+        self.waived: dict[str, str] = {}  # The complaints of optional probes, by purpose.
+        self._tolerated: set[str] | None = None  # The doubtful warnings of the first case, by their text.
 
     async def cheap(self, case: Case, trial: Trial) -> Trial | None:
         return await self._objection(case, is_thorough=False)
@@ -56,18 +61,26 @@ class UndefinedGuard:
         assert expected
         chosen, faults, doubts = {}, list[str](), dict[str, str]()
         async for index, probe, outcome in self._outcomes(case, is_thorough):
+            is_as_predicted = outcome.ran and not outcome.unlike and agree(outcome.ran, expected) != probe.is_cure
+            if is_first and probe.is_optional and not is_as_predicted:
+                self.waived[probe.purpose] = probe.complaint
+                continue
             chosen[probe.purpose] = index
-            warnings = {name: f"{place}: {text}" for place, text, name in _WARNING.findall(outcome.built.log)}
-            doubts |= {name: said for name, said in warnings.items() if name in probe.doubts}
-            forbidden = probe.proofs | (probe.doubts - self._tolerated if self._tolerated is not None else set())
-            if named := _finding(case, outcome) or next((warnings[name] for name in warnings if name in forbidden), ""):
+            if named := _finding(case, outcome):
                 return _rejection(f"undefined behaviour at {named}")
-            if not outcome.ran or agree(outcome.ran, expected) == probe.is_cure:
+            for place, text, name in _WARNING.findall(outcome.built.log):
+                name = "zero-length-array" if _NO_ELEMENTS.search(text) else name
+                is_new = self._tolerated is not None and text not in self._tolerated
+                if name in probe.proofs or (name in probe.doubts and is_new):
+                    return _rejection(f"undefined behaviour at {place}: {text}")
+                if name in probe.doubts:
+                    doubts[text] = f"\n  See {place}: {text}"
+            if not is_as_predicted:
                 faults.append(probe.complaint)
                 if not is_first:
                     break
         if faults:
-            return _rejection("".join([faults[0], *(f"\n  See {said}" for said in doubts.values())]))
+            return _rejection(faults[0] + "".join(list(doubts.values())[-SHOWN_DOUBTS:]))
         self.chosen |= chosen
         self._tolerated = set(doubts) if is_first else self._tolerated
         return None
@@ -75,13 +88,15 @@ class UndefinedGuard:
     async def _outcomes(self, case: Case, is_thorough: bool) -> AsyncIterator[tuple[int, Probe, Outcome]]:
         purposes: dict[str, list[Probe]] = {}
         for probe in self._probes(case):
-            purposes.setdefault(probe.purpose, []).append(probe)
+            if probe.purpose not in self.waived:
+                purposes.setdefault(probe.purpose, []).append(probe)
         for purpose, probes in purposes.items():
             known = self.chosen.get(purpose)
             if is_thorough or (known is not None and not probes[known].is_costly):
                 for index in range(len(probes)) if known is None else [known]:
                     probe = probes[index]
-                    outcome = await self._comparer.outcome(case.files, probe.steps, probe.start, probe.slowdown)
+                    slowdown = probe.slowdown * (FIRST_SLOWDOWN if self._tolerated is None else 1)
+                    outcome = await self._comparer.outcome(case.files, probe.steps, probe.start, slowdown, probe.runs)
                     if outcome.ran or known is not None:
                         yield index, probe, outcome
                         break

@@ -12,6 +12,7 @@ import resource
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from deice.model import Untestable
@@ -22,26 +23,59 @@ LARGEST_FILE = 64 << 20
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _WRITE_FILE, _TRUNCATE = 1 << 1, 1 << 14
 _WRITES = _WRITE_FILE | sum(1 << bit for bit in range(4, 15))  # Remove, make, link or rename, and truncate.
+_KNOWN_RIGHTS = {1: (1 << 13) - 1, 2: (1 << 14) - 1}  # By ABI. Later ones know all of the above.
 _SCOPE_SIGNAL = 1 << 1
 _ABI_WITH_TRUNCATE, _ABI_WITH_SCOPES = 3, 6
 
 _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _SECCOMP_MODE_FILTER = 22, 38, 2
-# For each machine: its AUDIT_ARCH, and socket, setsid, then the chmod, chown, utime, setxattr and removexattr families.
-_DENIED = {
-    "x86_64": (0xC000003E, (41, 112, 90, 91, 268, 92, 93, 94, 260, 132, 235, 261, 280, 188, 189, 190, 197, 198, 199)),
-    "aarch64": (0xC00000B7, (198, 157, 52, 53, 54, 55, 88, 5, 6, 7, 14, 15, 16)),
+_OPENAT2 = 437
+
+
+@dataclass(frozen=True)
+class _Machine:
+    """The numbers of system calls."""
+
+    audit_arch: int
+    denied: tuple[int, ...]  # socket, setsid, then the chmod, chown, utime, setxattr and removexattr families.
+    kill: int
+    truncate: int
+    opens: dict[int, int]  # Each with the position of its flags among the arguments.
+
+
+_MACHINES = {
+    "x86_64": _Machine(
+        0xC000003E,
+        (41, 112, 90, 91, 268, 92, 93, 94, 260, 132, 235, 261, 280, 188, 189, 190, 197, 198, 199),
+        kill=62,
+        truncate=76,
+        opens={2: 1, 257: 2},
+    ),
+    "aarch64": _Machine(0xC00000B7, (198, 157, 52, 53, 54, 55, 88, 5, 6, 7, 14, 15, 16), 129, 45, {56: 2}),
 }
 _DENIED_EVERYWHERE = (425, 452, 463, 466, 469)  # io_uring_setup, fchmodat2, setxattrat, removexattrat, file_setattr.
 
 
-def _filter(architecture: int, denied: tuple[int, ...]) -> bytes:
-    """Classic BPF. Each jump leads to the last instruction, which denies the call."""
-    load, if_equal, if_at_least, give = 0x20, 0x15, 0x35, 0x06
-    tests = [(if_at_least, 1 << 30), *((if_equal, number) for number in denied)]  # The first is for the x32 numbers.
-    program = [(load, 0, 0, 4), (if_equal, 0, len(tests) + 2, architecture), (load, 0, 0, 0)]
-    program += [(code, len(tests) - index, 0, value) for index, (code, value) in enumerate(tests)]
-    program += [(give, 0, 0, 0x7FFF0000), (give, 0, 0, 0x00050000 | errno.EPERM)]
-    return b"".join(struct.pack("HBBI", *instruction) for instruction in program)
+def _filter(machine: _Machine, abi: int) -> bytes:
+    """Classic BPF, whose jumps count the instructions to skip. It also denies what an older Landlock lets through."""
+    load, mask, if_equal, if_at_least = 0x20, 0x54, 0x15, 0x35
+    allow, deny = (0x06, 0, 0, 0x7FFF0000), (0x06, 0, 0, 0x00050000 | errno.EPERM)
+    denied = [*machine.denied, *_DENIED_EVERYWHERE]
+    denied += [machine.kill] if abi < _ABI_WITH_SCOPES else []
+    denied += [machine.truncate, _OPENAT2] if abi < _ABI_WITH_TRUNCATE else []
+    program = [(load, 0, 0, 4), (if_equal, 1, 0, machine.audit_arch), deny]
+    program += [(load, 0, 0, 0), (if_at_least, 0, 1, 1 << 30), deny]  # The x32 numbers.
+    for number in denied:
+        program += [(if_equal, 0, 1, number), deny]
+    for number, position in machine.opens.items() if abi < _ABI_WITH_TRUNCATE else ():
+        # O_TRUNC empties even a file that is opened only to read.
+        program += [(if_equal, 0, 5, number), (load, 0, 0, 16 + 8 * position), (mask, 0, 0, os.O_TRUNC | os.O_ACCMODE)]
+        program += [(if_equal, 0, 1, os.O_TRUNC | os.O_RDONLY), deny, allow]
+    return b"".join(struct.pack("HBBI", *instruction) for instruction in [*program, allow])
+
+
+def landlock_abi(libc: ctypes.CDLL) -> int:
+    is_known = platform.system() == "Linux" and platform.machine() in _MACHINES
+    return int(libc.syscall(_CREATE_RULESET, None, ctypes.c_long(0), 1)) if is_known else 0
 
 
 def _call(function: Callable[..., int], *arguments: int | bytes) -> int:
@@ -55,13 +89,11 @@ def _call(function: Callable[..., int], *arguments: int | bytes) -> int:
 def confinement(folder: Path) -> Iterator[Callable[[], None]]:
     """Yield the function that a child calls, between fork and exec, to confine itself to `folder`."""
     libc = ctypes.CDLL(None, use_errno=True)
-    is_known = platform.system() == "Linux" and platform.machine() in _DENIED
-    abi = libc.syscall(_CREATE_RULESET, None, ctypes.c_long(0), 1) if is_known else 0
-    if abi < _ABI_WITH_TRUNCATE:
-        raise Untestable("deice runs programs only when confined: that needs Linux 6.2 with Landlock, on x86-64 or Arm")
-    attributes = struct.pack("QQQ", _WRITES, 0, _SCOPE_SIGNAL if abi >= _ABI_WITH_SCOPES else 0)
-    architecture, denied = _DENIED[platform.machine()]
-    program = ctypes.create_string_buffer(_filter(architecture, denied + _DENIED_EVERYWHERE))
+    if (abi := landlock_abi(libc)) < 1:
+        raise Untestable("deice runs programs only when confined, which needs Landlock (Linux 5.13) on x86-64 or Arm")
+    writes = _WRITES & _KNOWN_RIGHTS.get(abi, _WRITES)
+    attributes = struct.pack("QQQ", writes, 0, _SCOPE_SIGNAL if abi >= _ABI_WITH_SCOPES else 0)
+    program = ctypes.create_string_buffer(_filter(_MACHINES[platform.machine()], abi))
     ruleset = _call(libc.syscall, _CREATE_RULESET, attributes, len(attributes), 0)
 
     def confine() -> None:
@@ -76,7 +108,7 @@ def confinement(folder: Path) -> Iterator[Callable[[], None]]:
         for path, rights in ((folder, _WRITES), (Path(os.devnull), _WRITE_FILE | _TRUNCATE)):
             handle = os.open(path, os.O_PATH)
             try:
-                _call(libc.syscall, _ADD_RULE, ruleset, 1, struct.pack("=Qi", rights, handle), 0)
+                _call(libc.syscall, _ADD_RULE, ruleset, 1, struct.pack("=Qi", rights & writes, handle), 0)
             finally:
                 os.close(handle)
         yield confine

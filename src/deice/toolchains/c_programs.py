@@ -30,10 +30,12 @@ _DOUBTS = frozenset(
     """return-type format format-insufficient-args array-bounds main main-return-type implicit-int int-conversion
     implicit-function-declaration incompatible-pointer-types builtin-declaration-mismatch pointer-to-int-cast
     incompatible-library-redeclaration int-to-pointer-cast deprecated-non-prototype old-style-definition restrict
-    shift-count-overflow shift-count-negative div-by-zero division-by-zero overflow strict-aliasing""".split()
+    shift-count-overflow shift-count-negative div-by-zero division-by-zero overflow strict-aliasing
+    zero-length-array""".split()  # No sanitizer sees a write to an array of no elements.
 )
 _CHECKS = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
 _PATTERN = "-ftrivial-auto-var-init=pattern"
+_QUICK_LINKER = "-fuse-ld=gold"  # It halves the time of a small sanitized build.
 
 
 def _placed(group: Group, cwd: Path) -> Group:
@@ -61,6 +63,11 @@ async def freeze(call: Call) -> AsyncIterator[Frozen]:
         files = {name: data for part in parts for name, data in part.files.items()}
         sources = {name: data for part in parts for name, data in part.sources.items()}
         yield Frozen(files, (Step((*kept, *inputs, *linked, "-o", PROGRAM)),), parts[0].source, sources)
+
+
+def meaning(argv: Sequence[str]) -> list[str]:
+    """The inputs of a command, and the flags that another compiler needs to build the same program."""
+    return flat([group for group in without(grouped(argv[1:]), arguments.OUTPUTS) if _MEANING.match(group[0])])
 
 
 def unoptimised(step: Step) -> Step:
@@ -97,14 +104,14 @@ def probes(case: Case, reference: Step, others: Sequence[Compiler], explain: boo
 
     # In C++ the sanitizer finds a missing return when it is reached; in C only the warning does.
     proofs = _PROOFS if is_cxx else _PROOFS | {"return-type"}
-    warnings = ["-Wall", *([] if is_cxx else ["-Wold-style-definition"])]
+    warnings = ["-Wall", "-Wextra", "-Wpedantic", *([] if is_cxx else ["-Wold-style-definition"])]
     if ("-fno-strict-aliasing",) not in groups:
         warnings += ["-fstrict-aliasing", "-Wstrict-aliasing=1"]
-    for extra in ([_PATTERN], []):
-        for program in (own, *(other.path for other in others)):
-            complaint = "its result changes with sanitizers and filled memory, as that of an uninitialised read does"
-            steps = build(program, *_CHECKS, *extra, *warnings)
-            yield Probe(SANITIZERS, steps, complaint, start, proofs=proofs, doubts=_DOUBTS)
+    complaint = "its result changes with sanitizers and filled memory, as that of an uninitialised read does"
+    programs = list(dict.fromkeys([own, *(other.path for other in others)]))
+    for program, *extra in [(own, _PATTERN, _QUICK_LINKER), *((each, _PATTERN) for each in programs), *zip(programs)]:
+        steps = build(program, *_CHECKS, *extra, *warnings)
+        yield Probe(SANITIZERS, steps, complaint, start, proofs=proofs, doubts=_DOUBTS)
     for other in others:
         if other.toolchain == "clang" and not is_cxx:  # For C++ it would need an instrumented standard library.
             steps = build(other.path, "-w", "-fsanitize=memory")

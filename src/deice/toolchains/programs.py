@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -13,6 +14,8 @@ from deice.oracles.undefined import Probe
 from deice.toolchains import c_programs, generic, rust_freeze
 from deice.toolchains.c_programs import MEMORY, SANITIZERS, under_valgrind
 from deice.toolchains.toolchain import Call, Frozen
+
+REPEATED_RUNS = 8
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class Programs:
     probes: Callable[[Case, Step, Sequence[Compiler], bool], Iterator[Probe]]
     # Purposes of which the guard needs at least one, and what to install for them.
     needs: Callable[[Case], dict[tuple[str, ...], str]]
+    # What a reference that names no source takes from the user's command.
+    meaning: Callable[[Sequence[str]], list[str]] = lambda argv: _inputs(argv)
+
+
+def _inputs(argv: Sequence[str]) -> list[str]:
+    kept = re.compile(r"--edition|-swift-version|.*\.(?:rs|swift)$")
+    return [word for before, word in pairwise(argv) if kept.match(word) or before in ("--edition", "-swift-version")]
 
 
 async def _freeze_swift(call: Call) -> AsyncIterator[Frozen]:
@@ -86,7 +96,7 @@ def _swift_probes(case: Case, reference: Step, others: Sequence[Compiler], expla
             yield under_valgrind(_with(reference, "-g"))
 
 
-_C = Programs(c_programs.freeze, c_programs.unoptimised, c_programs.probes, c_programs.needs)
+_C = Programs(c_programs.freeze, c_programs.unoptimised, c_programs.probes, c_programs.needs, c_programs.meaning)
 _PROGRAMS = {
     "gcc": _C,
     "clang": _C,
@@ -104,6 +114,20 @@ def programs_of(compiler: Compiler | None) -> Programs:
     if not compiler or compiler.toolchain not in _PROGRAMS:
         raise BadInput("--wrong-result needs one call of gcc, clang, swiftc or rustc that builds a whole program")
     return _PROGRAMS[compiler.toolchain]
+
+
+def probes_of(case: Case, others: Sequence[Compiler], explain: bool) -> Iterator[Probe]:
+    """Every build that the guard compares with the reference."""
+    programs, reference = programs_of(case.compiler), reference_of(case)
+    yield from programs.probes(case, reference[-1], others, explain)
+    # Even a safe program can print the order of a hash table, once an edit has taken its sort away.
+    yield Probe("repeated runs", reference, "its result varies between runs", runs=REPEATED_RUNS, is_costly=True)
+    if case.check.reference:
+        complaint = (
+            "it differs from the reference even unoptimised, as a program that rests on unspecified behaviour may"
+        )
+        steps = tuple(map(programs.unoptimised, case.steps))
+        yield Probe("an unoptimised build", steps, complaint, is_optional=True)
 
 
 def reference_of(case: Case) -> tuple[Step, ...]:

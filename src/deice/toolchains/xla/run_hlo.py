@@ -6,6 +6,7 @@ This file needs only jax and jaxlib.
 
 import argparse
 import functools
+import itertools
 import json
 import os
 import re
@@ -129,6 +130,11 @@ def beyond_tolerance(actual: Array, expected: Array, absolute: float, relative: 
     return np.isfinite(wide(expected)) & ~((error <= absolute) | (error <= relative * abs(wide(expected))))
 
 
+def beyond_noise(actual: Array, expected: Array, equally_right: Array) -> Array:
+    noise = abs(wide(equally_right) - wide(expected))
+    return np.isfinite(noise) & ~(abs(wide(actual) - wide(expected)) < NOISE_MARGIN * noise)
+
+
 def nudged(array: Array, seed: str, sign: int) -> Array:
     if is_exact(array.dtype):
         return array
@@ -137,8 +143,11 @@ def nudged(array: Array, seed: str, sign: int) -> Array:
 
 
 def equally_right(module: Module, reference: Any, inputs: Sequence[Array], quick: bool) -> Iterator[list[Array]]:
-    """The results for inputs that are a few bits off, and in double precision: they differ only by rounding."""
-    for seed, sign in [("a", 1), ("a", -1), ("b", 1), ("b", -1)]:
+    """The results for inputs that are a few bits off, and in double precision: they differ only by rounding.
+
+    It takes many, since among a million chaotic elements some stay close to the reference a few times by chance.
+    """
+    for seed, sign in itertools.product("ab" if quick else "abcdefgh", (1, -1)):
         yield execute(reference, [nudged(array, f"{seed}{index}", sign) for index, array in enumerate(inputs)])
     if not quick and not re.search(r"bitcast|custom-call", module.text):  # These depend on the width.
         try:
@@ -151,19 +160,21 @@ def equally_right(module: Module, reference: Any, inputs: Sequence[Array], quick
 
 def compare(module: Module, inputs: Sequence[Array], results: Sequence[Array], options: argparse.Namespace) -> str:
     reference = build_reference(module)
-    others: list[list[Array]] = []
-    for index, (actual, expected) in enumerate(zip(results, execute(reference, inputs), strict=True)):
-        if not (wrong := beyond_tolerance(actual, expected, options.abs, options.rel)).any():
-            continue
-        others = others or list(equally_right(module, reference, inputs, options.quick))
-        noise = np.max([abs(wide(other[index]) - wide(expected)) for other in others], axis=0)
-        if (wrong := wrong & np.isfinite(noise) & ~(abs(wide(actual) - wide(expected)) < NOISE_MARGIN * noise)).any():
-            raise Stop(
-                1,
-                f"XLA wrong result: output {index} differs from the reference in {wrong.sum()} of {wrong.size} "
-                f"elements; the first is {actual[wrong][0]}, not {expected[wrong][0]}",
-            )
-    return "passes, with differences that rounding explains" if others else "passes"
+    pairs = list(zip(results, execute(reference, inputs), strict=True))
+    wrongs = [beyond_tolerance(actual, expected, options.abs, options.rel) for actual, expected in pairs]
+    if not any(wrong.any() for wrong in wrongs):
+        return "passes"
+    for others in equally_right(module, reference, inputs, options.quick):
+        wrongs = [wrong & beyond_noise(*pair, other) for wrong, pair, other in zip(wrongs, pairs, others, strict=True)]
+        if not any(wrong.any() for wrong in wrongs):
+            return "passes, with differences that rounding explains"
+    index = next(index for index, wrong in enumerate(wrongs) if wrong.any())
+    wrong, (actual, expected) = wrongs[index], pairs[index]
+    raise Stop(
+        1,
+        f"XLA wrong result: output {index} differs from the reference in {wrong.sum()} of {wrong.size} "
+        f"elements; the first is {actual[wrong][0]}, not {expected[wrong][0]}",
+    )
 
 
 def list_passes(module: Module, options: argparse.Namespace) -> NoReturn:
@@ -219,7 +230,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--abs", type=float, default=1e-3)
     parser.add_argument("--rel", type=float, default=1e-2)
     parser.add_argument("--stop-after", choices=["parse", "compile", "run"])
-    parser.add_argument("--quick", action="store_true", help="do not check a difference in double precision")
+    parser.add_argument("--quick", action="store_true", help="try less hard to explain a difference by rounding")
     parser.add_argument("--save-inputs", metavar="FILE.npz")
     parser.add_argument("--list-passes", action="store_true")
     try:
