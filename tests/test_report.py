@@ -21,10 +21,11 @@ from deice.report import markdown
 from deice.report.facts import Facts
 from deice.report.page import report_html
 from deice.report.regression import Subject, regression_tests
-from deice.store import CaseFolder
+from deice.store import CaseFolder, write_files
 from deice.store.privacy import Privacy
 
 TOKEN = "ghp_" + "a1B2" * 9
+WRITES = """printf '#!/bin/sh\\necho "{}"' >"$3"; chmod +x "$3" """
 HOSTILE = "</pre><script>alert(1)</script> ``` `x` @someone #12 <img src=x> [a](b) **b**\n````\n@team\n# Heading"
 
 
@@ -140,6 +141,12 @@ def test_anonymize_leaves_no_name_or_string(tmp_path):
     assert status(case / "repro.sh") == 0
 
 
+def test_anonymize_keeps_only_the_length_of_a_name_if_that_matters(tmp_path):
+    case = staged(tmp_path, "a.txt", "nightjar\n", 'grep -Eq "\\w{8}" "$1" && kill -SEGV $$; exit 0')
+    report(case, anonymize=True)
+    assert (case / "reduced" / "a.txt").read_text() == "n0______\n"
+
+
 @given(st.lists(st.sampled_from([HOSTILE, "`", "```", "\n", "\r", " ", "@who", "<b>", "\\", "~~~", "a", "é"])))
 def test_text_stays_text_in_markdown(pieces):
     tokens = MarkdownIt().parse(markdown.report_md(facts_of("".join(pieces))))
@@ -178,6 +185,27 @@ def test_a_lit_test_fails_on_the_bad_clang_only(tmp_path, extra):
     assert "Known good: 19.1.7" in "".join(text for name, text in shared_files(case).items() if "regression" in name)
     assert "Cannot select" in (bad := lit(case, "clang-13")) and "Failed: 1" in bad
     assert "Passed: 1" in lit(case, "clang-19")
+
+
+@needs("FileCheck-14")
+@pytest.mark.parametrize(
+    ("check", "facts", "bad", "good"),
+    [
+        (Check("hang", seconds=0.1), {}, "exec sleep 600", "exit 0"),
+        (Check("crash"), {"is_rejected": True}, "echo 'error: no'; kill -SEGV $$", "echo 'error: no'; exit 1"),
+        (Check("wrong-result"), {"expected": ("[4] {{x}}\n", 0)}, WRITES.format("[5]"), WRITES.format("[4] {{x}}")),
+    ],
+    ids=["hang", "invalid input", "wrong result"],
+)
+def test_the_other_kinds_of_lit_test(tmp_path, check, facts, bad, good):
+    failure, compiler = Failure("clang", "signal", True), Compiler("clang", "clang", "1.0", "")
+    case = Case({"a.c": b"int x;"}, (Step(("clang", "a.c")),), check, failure, compiler)
+    write_files(
+        tmp_path / "regression",
+        next(regression_tests(Subject(Facts(failure, Findings(), case), case, Privacy(), **facts))).files,
+    )
+    assert "Failed: 1" in lit(tmp_path, script(tmp_path / "bad clang", bad))
+    assert "Passed: 1" in lit(tmp_path, script(tmp_path / "good", good))
 
 
 @needs("g++-11", "g++-12", "runtest")

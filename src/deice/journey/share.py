@@ -17,6 +17,7 @@ from deice.store.privacy import Privacy
 T = TypeVar("T")
 MOST_NAMES = 1000
 _STRING = re.compile(rb'"(?:\\.|[^"\\\n])*"')
+_NAME = re.compile(rb"\b[A-Za-z_]\w*")
 _NAMING_OPTIONS = ("-module-name", "--crate-name")
 
 
@@ -77,7 +78,7 @@ def redacted(case: Case, private: Privacy) -> Case:
 
 async def anonymized(case: Case, confirm: Oracle) -> Case:
     """With strings emptied, and with names that say nothing, wherever the failure allows."""
-    words = {word for data in _texts(case).values() for word in re.findall(rb"[A-Za-z_]\w*", data)}
+    words = {word for data in _texts(case).values() for word in _NAME.findall(data)}
     if len(words) > MOST_NAMES:
         raise BadInput(f"--anonymize tests each name, and there are over {MOST_NAMES:,}: run `deice reduce` first")
 
@@ -101,7 +102,13 @@ async def anonymized(case: Case, confirm: Oracle) -> Case:
         if string != b'""':
             old = re.compile(re.escape(string))
             case = await first_that_fails(edited(case, old, b'""'), edited(case, old, same_length))
-    return case.with_files(await with_short_names(case.files, lambda files: confirm(case.with_files(files))))
+    case = case.with_files(await with_short_names(case.files, lambda files: confirm(case.with_files(files))))
+    left = {name for data in _texts(case).values() for name in _NAME.findall(data) if len(name) > 3}
+    for number, name in enumerate(sorted(left)):  # The failure may need only a name's length.
+        case = await first_that_fails(
+            edited(case, re.compile(rb"\b%s\b" % name), (b"n%d" % number).ljust(len(name), b"_"))
+        )
+    return case
 
 
 def _texts(case: Case) -> Files:

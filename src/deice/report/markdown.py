@@ -91,7 +91,7 @@ def within_limit(text: str) -> str:
 
 def title(facts: Facts) -> str:
     start = prose(facts.verdict)[:80]
-    message = facts.failure.message
+    message = "" if facts.failure.kind in ("hang", "wrong-code") else facts.failure.message
     start += f" in {code(facts.short_place, 60)}" if facts.place and facts.place not in message else ""
     lengths = range(max(TITLE_LIMIT - len(start) - 80, 40), 3, -10)
     titles = (f"{start}: {code(message, length)}" for length in lengths if message)
