@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
@@ -17,10 +18,14 @@ SHOWN_LINES = 30
 
 def complete(work: Coroutine[Any, Any, T]) -> T:
     """Run a step to its end. A fault of the file system, such as a full disk, becomes one clear error."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)  # Outlines are many small objects that die together.
     try:
         return asyncio.run(work)
     except OSError as error:
         raise BadInput(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def jobs_of(options: Options) -> int:

@@ -139,12 +139,9 @@ class Agenda:
 
     def _is_open(self, entry: Entry, state: State) -> bool:
         """Whether an edit still applies, and leaves some of each text that the failure needs."""
-        patches = entry.edit.patches
-        if not self._memory.last_resort:
-            copies = [piece for patch in patches for piece in patch.pieces if isinstance(piece, Span)]
-            for key, (start, end) in self._needed.items():
-                is_cut = key != entry.key and any(patch.start <= start and end <= patch.end for patch in patches)
-                if is_cut and not any(copy.start < end and start < copy.end for copy in copies):
+        for start, end, _ in () if self._memory.last_resort else entry.edit.patches:
+            for key, needed in self._needed.items():
+                if start <= needed.start and needed.end <= end and key != entry.key and not _copies(entry.edit, needed):
                     return False
         return state.all_patches.admits(entry.edit)
 
@@ -179,6 +176,11 @@ class Agenda:
                     batch.append(entry)
                     gain += entry.gain
         return batch, gain * safe ** (len(batch) - 1)
+
+
+def _copies(edit: Edit, text: Span) -> bool:
+    pieces = (piece for patch in edit.patches for piece in patch.pieces)
+    return any(isinstance(piece, Span) and piece.start < text.end and text.start < piece.end for piece in pieces)
 
 
 def _proposals(source: Pass, outline: Outline) -> Iterator[Edit]:

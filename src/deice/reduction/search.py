@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 from collections.abc import Iterable
 from itertools import chain
 
@@ -17,6 +18,7 @@ from deice.reduction.trail import Judge, Trail
 
 BULK_BYTES = 5_000  # Above this, batches are large and errors single out their culprits.
 BYTES_OUTLINED_PER_TEST = 400  # Keeps the cost of outlining again well below that of the tests.
+COLLECT_BYTES = 700_000
 CRUMB = 0.01  # Of the size.
 MOST_GROWTH_TOKENS, MOST_GROWING_WINS = 12, 200
 LAST_CONFIRMATION_SECONDS = 1.0
@@ -89,6 +91,8 @@ class Search:
 
     async def _outline_afresh(self, source: Source) -> None:
         """Make a state in which nothing is left to sweep."""
+        if len(source.text) > COLLECT_BYTES:
+            gc.collect()  # Earlier outlines are full of cycles.
         outline = self._language.outline(source)
         kept = {
             node

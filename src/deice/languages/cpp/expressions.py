@@ -150,7 +150,7 @@ def _is_value_argument(outline: CppIndex, first: int, last: int) -> bool:
 
 
 def hoist_operand(outline: CppIndex) -> Iterator[Edit]:
-    for first, last, operands, opener, _ in expressions(outline):
+    for first, last, operands, opener, _ in outline.for_focus(expressions):
         for start, end in operands:
             if start < end:
                 patches = [outline.tokens.put(*cut) for cut in ((first, start), (end, last)) if cut[0] < cut[1]]
@@ -160,7 +160,7 @@ def hoist_operand(outline: CppIndex) -> Iterator[Edit]:
 
 def construct_directly(outline: CppIndex) -> Iterator[Edit]:
     """Replace a call such as `make<T>(x)` by `T()`."""
-    for first, last, _, opener, _ in expressions(outline):
+    for first, last, _, opener, _ in outline.for_focus(expressions):
         if opener and (path := outline.path_at.get(first)) and path.last == opener:
             for argument in outline.arguments(path.names[-1])[:1]:
                 yield Edit(outline.tokens.put(first, last, outline.tokens.span(*argument), b"()"))
@@ -168,7 +168,7 @@ def construct_directly(outline: CppIndex) -> Iterator[Edit]:
 
 def make_constant(outline: CppIndex) -> Iterator[Edit]:
     tokens, words = outline.tokens, outline.words
-    for first, last, _, _, is_value in expressions(outline):
+    for first, last, _, _, is_value in outline.for_focus(expressions):
         is_statement = words[first - 1] in (";", "{", "}") and words[last] == ";"
         is_literal = last - first == 1 and not is_name(words[first])
         if is_value and not is_statement and not is_literal and words[first] != "{":
@@ -188,7 +188,7 @@ def make_variable(outline: CppIndex) -> Iterator[Edit]:
     tokens, words = outline.tokens, outline.words
     taken = set(words)
     fresh = (f"n{number}" for number in itertools.count(1) if f"n{number}" not in taken)
-    for first, last, _, opener, is_value in expressions(outline):
+    for first, last, _, opener, is_value in outline.for_focus(expressions):
         node = outline.node_at(*tokens.span(first, last))
         is_statement = words[last] == ";" and words[first - 1] not in ("=", "return")
         if (
@@ -205,7 +205,7 @@ def make_variable(outline: CppIndex) -> Iterator[Edit]:
 def drop_argument(outline: CppIndex) -> Iterator[Edit]:
     """Remove an argument or an element, or all of them."""
     tokens = outline.tokens
-    for expression in expressions(outline):
+    for expression in outline.for_focus(expressions):
         if expression.opener and (items := tokens.items(expression.opener)):
             variant = "element" if outline.words[expression.opener] == "{" else "argument"
             if len(items) > 1:

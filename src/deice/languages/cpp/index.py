@@ -1,8 +1,9 @@
 """The questions that rewrites ask of an outline: what is declared, and where it is mentioned."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 from deice.languages.cpp.declarations import Decl, Path
 from deice.languages.cpp.names import Symbol
@@ -11,12 +12,23 @@ from deice.languages.cpp.statements import Parts, Statement
 from deice.languages.cpp.tokens import Range
 from deice.outline import Patch, Piece
 
+T = TypeVar("T")
 Bindings = Mapping[Symbol | None, Sequence[Piece]]
 TYPE_KINDS = frozenset(["class", "enum", "alias", "type parameter"])
 
 
 class CppIndex(CppOutline):
     """Made for a fresh outline, in which every node is alive."""
+
+    @cached_property
+    def _found(self) -> dict[tuple[object, int], list[Any]]:
+        return {}
+
+    def for_focus(self, find: Callable[["CppIndex"], Iterable[T]]) -> Sequence[T]:
+        """Do a search that several passes need only once. The focus only ever widens, so its length names it."""
+        if (key := (find, len(self.focus))) not in self._found:
+            self._found[key] = list(find(self))
+        return self._found[key]
 
     def focused(self) -> Iterator[tuple[Decl, Parts]]:
         return ((node, self.parts(node)) for node in self.focus if isinstance(node, Decl))

@@ -39,7 +39,7 @@ def _is_base(node: Decl, text: Range) -> bool:
 
 def make_int(outline: CppIndex) -> Iterator[Edit]:
     tokens, words = outline.tokens, outline.words
-    for node, (first, last), _ in _types(outline):
+    for node, (first, last), _ in outline.for_focus(_types):
         is_whole_base = _is_base(node, (first, last)) and first in tokens.walk(node.colon, node.brace)
         if not is_whole_base and node.kind != "using":
             symbol = outline.meaning(first)
@@ -66,7 +66,7 @@ def make_int(outline: CppIndex) -> Iterator[Edit]:
 def hoist_type(outline: CppIndex) -> Iterator[Edit]:
     """Replace `X<T>` by `T` or a pointer to it, and a dependent type by a template parameter."""
     tokens, words = outline.tokens, outline.words
-    for node, (first, last), arguments in _types(outline):
+    for node, (first, last), arguments in outline.for_focus(_types):
         for start, end in arguments:
             if not words[start][0].isdigit() and words[start] not in ("true", "false") and words[end - 1] != "...":
                 yield Edit(tokens.put(first, last, tokens.span(start, end)))
@@ -89,7 +89,7 @@ def make_class(outline: CppIndex) -> Iterator[Edit]:
     """Replace a type that takes working out by one of the program's plain classes."""
     plain = [decl for decl in outline.decls("class") if decl.path and not decl.headers and decl.brace]
     plain = [decl for decl in plain if not decl.owner or decl.owner.wrapper]
-    for node, (first, last), arguments in _types(outline):
+    for node, (first, last), arguments in outline.for_focus(_types):
         for decl in plain[-3:] if arguments else ():
             name = (decl.name_at, decl.name_at + 1)
             yield Edit(
