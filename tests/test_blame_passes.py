@@ -40,6 +40,11 @@ v82:
 }
 declare { float, i32 } @traverse(<3 x float> %v0, <3 x float> %v1)
 """
+SHIFT = """int stream_set_format(int format) {
+  int level_bits = format == 1 ? : 0xffffff, range = format == 0 ? level_bits : 0;
+  return range > 1;
+}
+"""
 UNUSED_ARGUMENT = """public enum Fault<T>: Error { case empty }
 public func refuse<T>(_ unused: T) throws(Fault<T>) -> Int8 { throw .empty }
 public func attempt<T>(_ value: T) -> Int8 { do { return try refuse(value) } catch { return 0 } }
@@ -76,7 +81,7 @@ def test_a_wrong_result_gets_a_diff_of_the_guilty_pass(tmp_path):
     (source := tmp_path / "mix.c").write_text(ROTATE)
     case = capture(["gcc-12", "-O1", str(source)], tmp_path / "case", check=Check("wrong-result")).case
     found = blame(case, versions="gcc-12")
-    assert (found.pass_, found.blame.confirmed) == ("forwprop", True)
+    assert (found.pass_, found.blame.function, found.blame.confirmed) == ("forwprop", "mix", True)
     added = [line for line in Path(found.case, found.blame.diff).read_text().splitlines() if line.startswith("+")]
     assert any(" r<< " in line for line in added)
     assert found.workarounds[0] == "add -fno-tree-forwprop"
@@ -109,6 +114,15 @@ def test_an_old_instruction_selector_is_not_named_after_amdgpu(machine):
     found = machine.blamed("mask.c", MASK, "clang-13", *MASK_FLAGS)
     assert (found.pass_, found.blame.function) == ("M68k DAG->DAG Pattern Instruction Selection", "low_bit_mask")
     assert "replace -O2 with -O0" in found.workarounds
+
+
+@needs("clang-16", "opt-16")
+def test_a_hang_gets_its_pass_and_its_pipeline(machine):
+    machine.add("clang-16", "opt-16")
+    found = machine.blamed("a.c", SHIFT, "clang-16", "-O2", "-c", check=Check("hang", seconds=0.3))
+    assert (found.pass_, found.blame.confirmed) == ("InstCombinePass", True)
+    assert "instcombine" in found.blame.parts[0] and "gvn" not in found.blame.parts[0]
+    assert found.workarounds[-1] == "replace -O2 with -O0"
 
 
 @needs("llc-14")

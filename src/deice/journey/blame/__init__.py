@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from deice.bisection import Mark
+from deice.journey.announce import announce
 from deice.journey.blame.commits import Commits, find_commit, line_of
 from deice.journey.blame.compilers import with_compiler
 from deice.journey.blame.lab import Lab, flags_of
@@ -15,11 +16,15 @@ from deice.journey.blame.sources import unpreprocessed
 from deice.journey.blame.stage import around_ptxas
 from deice.journey.blame.versions import Spec, Survey
 from deice.journey.blame.workarounds import Workarounds
+from deice.journey.checks import reference_of
 from deice.journey.common import complete, tail, time_limit
 from deice.journey.flags import with_fewest_flags
+from deice.journey.wrong_result import guard_for
 from deice.logs import read_clues
-from deice.model import BadInput, Case, Findings, NothingToDo, Options, Origin, Untestable, Verdict
+from deice.model import BadInput, Case, Findings, NothingToDo, Options, Oracle, Origin, Untestable, Verdict
 from deice.model.findings import Blame
+from deice.oracles import guarded
+from deice.oracles.compare import Comparer
 from deice.store import CaseFolder
 from deice.toolchains import toolchain_of
 
@@ -76,14 +81,16 @@ class _Inquiry:
         varied = "ptxas" if stage or names_ptxas else self.toolchain.name
         spec.refuse_if_unknown(varied)
         self.progress.step("Blaming")
+        announce(self.small, self.progress)
+        if self.original.steps != self.small.steps:
+            announce(self.original, self.progress)
         first = await self.lab.test(self.small)
         if first.verdict is Verdict.UNTESTABLE:
             raise Untestable(f"the case cannot be tested here:{tail(first.log)}")
         if not first.same:
             raise NothingToDo(f"the case no longer shows its failure:{tail(first.log)}")
         if self.folder.findings.flags is None:
-            self.small = await with_fewest_flags(self.small, self.lab.test)
-            self._store(flags=tuple(" ".join(flag) for flag in flags_of(self.small)))
+            await self._drop_flags()
         surveyed = [self.small, self.original]
         if varied != self.toolchain.name:
             surveyed = [await around_ptxas(self.lab, case) for case in surveyed]
@@ -111,6 +118,14 @@ class _Inquiry:
             self._store_detail(parts=tuple(parts) if parts else None)
         if commits:
             self._store_detail(commit=await find_commit(self.lab, self.small, commits))
+
+    async def _drop_flags(self) -> None:
+        """Without a flag such as -fwrapv, a wrong result may be the program's own fault."""
+        test: Oracle = self.lab.test
+        if self.small.check.kind == "wrong-result":
+            test = guarded(test, (await guard_for(self.small, Comparer(reference_of, self.progress))).cheap)
+        self.small = await with_fewest_flags(self.small, test)
+        self._store(flags=tuple(" ".join(flag) for flag in flags_of(self.small)))
 
     async def _store_guilt(self, guilt: Guilt, case: Case) -> None:
         """`confirmed` stays None if the pass cannot be turned off, or if that only leads to another failure."""

@@ -23,7 +23,7 @@ from deice.toolchains import toolchain_of, xla
 from deice.toolchains.lowering import MOST_SECONDS, NO_SYMBOLS
 
 _SYMBOLISING = ("clang", "llc", "opt", "swift")
-SHORTEST_HANG = 0.5
+SHORTEST_WAIT, HANG_FACTOR = 0.1, 3
 SMALL_BYTES, SMALL_SECONDS, LARGE_SECONDS = 5000, 120, 900
 ORIGINAL_CONFIDENCE = 0.95  # On top of what the small file has shown.
 
@@ -68,6 +68,14 @@ def mark_of(case: Case, trial: Trial) -> Mark:
     return {Verdict.SAME: Mark.BAD, Verdict.PASS: Mark.GOOD}.get(trial.verdict, Mark.UNTESTABLE)
 
 
+def _is_small(case: Case) -> bool:
+    return sum(map(len, case.files.values())) < SMALL_BYTES
+
+
+def _waiting(case: Case, seconds: float) -> Case:
+    return replace(case, check=replace(case.check, seconds=seconds))
+
+
 def _checking_output(case: Case) -> Case:
     steps = case.check.verify or toolchain_of(case.compiler).verify(case.steps[-1].argv)
     return replace(case, check=replace(case.check, verify=steps))
@@ -84,8 +92,7 @@ class Lab:
 
     async def _limited(self, case: Case, oracle: Oracle) -> Trial:
         """Another version may never end."""
-        is_small = sum(map(len, case.files.values())) < SMALL_BYTES
-        seconds = (SMALL_SECONDS if is_small else LARGE_SECONDS) + 20 * case.check.seconds
+        seconds = (SMALL_SECONDS if _is_small(case) else LARGE_SECONDS) + 20 * case.check.seconds
         try:
             async with self._slots, asyncio.timeout(seconds):
                 return await oracle(case)
@@ -130,16 +137,24 @@ class Lab:
         """The case with no symboliser, less patience for a hang or a warm worker, for the many runs of one compiler."""
         if toolchain_of(case.compiler) is xla.XLA:
             return xla.warm(case)
-        step, front_end = case.steps[-1], toolchain_of(case.compiler).front_end
-        if case.check.kind == "hang" and front_end:
-            seconds = max(SHORTEST_HANG, 5 * (await self.test(front_end(case))).seconds)
-            return replace(case, check=replace(case.check, seconds=min(case.check.seconds, seconds)))
+        step = case.steps[-1]
+        quick = case.with_last_step(replace(step, env=step.env | NO_SYMBOLS))
+        if case.check.kind == "hang":
+            return await self._impatient(quick)
         if case.check.kind != "crash" or toolchain_of(case.compiler).name not in _SYMBOLISING:
             return case
-        quick = case.with_last_step(replace(step, env=step.env | NO_SYMBOLS))
         failure = (await self.test(replace(quick, failure=None))).failure
         is_telling = failure and case.failure and (failure.signature or not case.failure.signature)
         return replace(quick, failure=failure) if is_telling else case
+
+    async def _impatient(self, case: Case) -> Case:
+        """On a small file, wait only a few times the processor time that its front end takes."""
+        front_end, seconds = toolchain_of(case.compiler).front_end, SHORTEST_WAIT
+        while front_end and _is_small(case) and HANG_FACTOR * seconds < case.check.seconds:
+            if not await self.fails(_waiting(front_end(case), seconds)):
+                return _waiting(case, HANG_FACTOR * seconds)
+            seconds *= 2
+        return case
 
     async def output(self, case: Case, written: str = "") -> tuple[str, dict[str, str]]:
         """What the steps print, and the files that they write whose paths match the glob `written`."""

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from deice.bisection import minimal_subset
+from deice.bisection import Mark, minimal_subset
 from deice.journey.blame.lab import Change, Lab, adding, flags_of
-from deice.journey.blame.passes.control import Guilt, diff_of, fewest_that_fail, is_bad_output
+from deice.journey.blame.passes.control import Guilt, diff_of, fewest_that_fail, is_bad_output, is_miscompiled
 from deice.model import Case
 from deice.process import run
 
@@ -26,7 +26,7 @@ _OPTIONS = {
     "tailc": "optimize-sibling-calls", "tailr": "optimize-sibling-calls", "phiopt": "ssa-phiopt",
     "ce": "if-conversion", "fwprop": "forward-propagate", "fnsplit": "partial-inlining", "sccp": "tree-scev-cprop",
 }  # fmt: skip
-_FUNCTION = re.compile(r"^;; Function (.+?) \(\S+, funcdef_no.*\n", re.M)
+_FUNCTION = re.compile(r"^;; Function (.+?) \((\S+), funcdef_no.*\n", re.M)
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,16 @@ class _Pass:
         return f"-fdisable-{self.kind}-{self.name}"
 
     @property
+    def symbols(self) -> dict[str, str]:
+        """The assembler name of each function, in the order in which the pass took them."""
+        return dict(_FUNCTION.findall(self.dump))
+
+    @property
     def functions(self) -> dict[str, str]:
         """The code of each function, without the remarks that precede it."""
         parts = _FUNCTION.split(self.dump)[1:]
-        bodies = (re.search(r"^(?:\S.*\n\{$|\((?:note|insn) )(?s:.*)", text, re.M) for text in parts[1::2])
-        return {name: body[0].rstrip() + "\n" for name, body in zip(parts[::2], bodies, strict=True) if body}
+        bodies = (re.search(r"^(?:\S.*\n\{$|\((?:note|insn) )(?s:.*)", text, re.M) for text in parts[2::3])
+        return {name: body[0].rstrip() + "\n" for name, body in zip(parts[::3], bodies, strict=True) if body}
 
 
 async def _passes(lab: Lab, case: Case) -> list[_Pass]:
@@ -66,31 +71,46 @@ async def guilty(lab: Lab, case: Case) -> Guilt | None:
     checked = (await lab.test(adding(case, "-fchecking"))).failure
     if checked and checked.kind == "verifier" and checked.pass_:
         name, is_wrong = checked.pass_, True
-    if name and case.failure.kind != "wrong-code":
+    if name and not is_miscompiled(case):
         culprit = next((one for one in reversed(passes) if name in (one.name, one.family)), None)
+        function = [None, *culprit.symbols][-1] if culprit else None
     else:
-        optional = [one for one in passes if one.family in _OPTIONAL]
-        refusals, _ = await lab.output(adding(case, "-fsyntax-only", *(one.off for one in optional)))
-        optional = [one for one in optional if f"unknown pass {one.kind}-{one.name} " not in refusals]
-        count = await fewest_that_fail(len(optional), lambda n: lab.mark(adding(case, *(p.off for p in optional[n:]))))
-        culprit = optional[count - 1] if count else None
+        culprit, function = await _bisected(lab, case, passes)
     if not culprit:
         return Guilt(name) if name else None
-    family, functions = culprit.family, culprit.functions
+    family = culprit.family
     before = next((one.functions for one in reversed(passes[: passes.index(culprit)]) if one.functions), {})
-    diffs = {each: diff_of(culprit.name, before[each], text) for each, text in functions.items() if each in before}
-    changed = [function for function, diff in diffs.items() if diff]
-    started = _FUNCTION.findall(culprit.dump)
-    function = (
-        (changed[0] if len(changed) == 1 else None) if case.check.kind == "wrong-result" else [None, *started][-1]
-    )
+    after = {each: text for each, text in culprit.functions.items() if each in before and function in (None, each)}
+    diff = "".join(diff_of(culprit.name, before[each], text) for each, text in after.items())
     known = await _options(case)
     options = [_OPTIONS.get(family), f"{culprit.kind}-{family}", family, culprit.name]
     off = [Change((f"-fno-{option}",)) for option in options if f"-f{option}" in known]
     off.append(
         Change(tuple(dict.fromkeys(one.off for one in passes if (one.kind, one.family) == (culprit.kind, family))))
     )
-    return Guilt(family, function, off, "".join(diffs.values()) if is_wrong else "")
+    return Guilt(family, function, off, diff if is_wrong else "")
+
+
+async def _bisected(lab: Lab, case: Case, passes: list[_Pass]) -> tuple[_Pass | None, str | None]:
+    """The first optional pass whose running brings the failure about, and the first function on which it must run."""
+    optional = [one for one in passes if one.family in _OPTIONAL]
+    refusals, _ = await lab.output(adding(case, "-fsyntax-only", *(one.off for one in optional)))
+    optional = [one for one in optional if f"unknown pass {one.kind}-{one.name} " not in refusals]
+
+    def running(count: int, *flags: str) -> Case:
+        return adding(case, *(one.off for one in optional[count:]), *flags)
+
+    if not (count := await fewest_that_fail(len(optional), lambda count: lab.mark(running(count)))):
+        return None, None
+    culprit = optional[count - 1]
+    symbols = culprit.symbols if culprit.kind != "ipa" else {}
+
+    async def on_the_first(functions: int) -> Mark:
+        skipped = ",".join(list(symbols.values())[functions:])
+        return await lab.mark(running(count, f"{culprit.off}={skipped}"))
+
+    needed = await fewest_that_fail(len(symbols), on_the_first)
+    return culprit, list(symbols)[needed - 1] if needed else None
 
 
 async def _options(case: Case, *level: str) -> list[str]:
