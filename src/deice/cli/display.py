@@ -1,6 +1,7 @@
 """Results go to standard output, and progress to standard error."""
 
 import argparse
+import json
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -39,7 +40,7 @@ def options_from(arguments: argparse.Namespace) -> Iterator[Options]:
 
 
 def print_json(value: object) -> None:
-    print(msgspec.json.format(msgspec.json.encode(value)).decode())
+    print(json.dumps(msgspec.to_builtins(value), indent=2, ensure_ascii=False))
 
 
 def present(arguments: argparse.Namespace, work: Callable[[Options], Findings]) -> int:

@@ -60,6 +60,7 @@ class _Reduction:
         self.runner = cached(self.oracle)
         self.repetition = Repetition(self.oracle, self.case, options.progress)
         self.valid: bool | None = None
+        self.flags = folder.findings.flags
         self.started = time.monotonic()
         self.sizes = [(0.0, size_of(self.case.files))]
 
@@ -109,6 +110,8 @@ class _Reduction:
         self.options.progress.step("Dropping flags")
         await self._drop_empty_files(tests.confirm)
         await self._drop_flags(tests)
+        argv, groups = self.case.steps[-1].argv, toolchain_of(self.case.compiler).flags(self.case)
+        self.flags = tuple(" ".join(argv[index] for index in group) for group in groups)
 
     async def _shrink(self, case: Case, tests: Tests, *, store: bool = True) -> Case:
         files = await shrink(
@@ -174,12 +177,12 @@ class _Reduction:
     def _store(self, case: Case) -> None:
         self.case = case
         self.history.append(case)
-        argv, stored = case.steps[-1].argv, with_rate(case, self.repetition.rate)
+        stored = with_rate(case, self.repetition.rate)
         findings = replace(
             self.folder.findings,
             rate=self.repetition.measured or self.folder.findings.rate,
             reduced=Reduced(tuple(f"reduced/{name}" for name in case.files), tokens_in(case.files), self.valid),
-            flags=tuple(" ".join(argv[i] for i in group) for group in toolchain_of(case.compiler).flags(case)),
+            flags=self.flags,
         )
         self.folder.save(
             reduced=stored, findings=findings, extras={**repro_script(stored), **self._progress_file(case)}

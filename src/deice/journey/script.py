@@ -104,4 +104,4 @@ def repro_script(case: Case) -> Files:
         about.append(f"It shows on about {rate:.0%} of runs, so this tries up to {runs_for(rate)} times.")
         body = _REPEAT.format(body=body, runs=runs_for(rate))
     comments = "\n".join(f"# {line}" for line in Privacy().text("\n".join(about)).splitlines())
-    return {"repro.sh": (_START.format(comments=comments) + body).encode()}
+    return {"repro.sh": (_START.format(comments=comments) + body).encode(errors="surrogateescape")}

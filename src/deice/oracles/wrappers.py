@@ -13,7 +13,9 @@ Guard = Callable[[Case, Trial], Awaitable[Trial | None]]
 
 
 def key_of(case: Case) -> bytes:
-    return hashlib.sha1(msgspec.msgpack.encode((dict(case.files), case.steps, case.check, case.failure))).digest()
+    """Names go through `repr`, since they need not be UTF-8."""
+    about = repr((list(case.files), case.steps, case.check, case.failure))
+    return hashlib.sha1(msgspec.msgpack.encode((about, list(case.files.values())))).digest()
 
 
 def brief(trial: Trial) -> Trial:
