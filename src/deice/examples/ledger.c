@@ -32,8 +32,8 @@ static long paid_to(const struct ledger *ledger, const char *payee) {
   return total;
 }
 
-static long average(const struct ledger *ledger, const char *payee) {
 #pragma clang __debug parser_crash
+static long average(const struct ledger *ledger, const char *payee) {
   return paid_to(ledger, payee) / SPARE_ENTRIES;
 }
 

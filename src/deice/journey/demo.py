@@ -44,10 +44,11 @@ def demo(out: Path | str | None = None, *, options: Options | None = None) -> Fi
     out = Path(out or unused_case_name()).absolute()
     options.progress.step("Looking for a compiler with a known bug")
     example, case = complete(_choose())
+    assert case.compiler
     if example.staged:
         options.progress.note(f"No compiler here has the bundled bugs, so this failure is staged: {example.staged}.")
     else:
-        options.progress.note(f"This is a real bug in {case.steps[0].argv[0]}.")
+        options.progress.note(f"This is a real bug in {case.compiler.toolchain} {case.compiler.version}.")
     with scratch_folder(case.files) as folder, contextlib.chdir(folder):
         return run(case.steps[0].argv, out, check=example.check, options=options)
 

@@ -1,12 +1,13 @@
 """Hints under an opaque script: watch its first run, and call its compiler directly to read the errors."""
 
 import os
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from deice.journey.shrink import Confirm, Test
-from deice.journey.validity import without_new_errors
+from deice.journey.validity import kind_of, without_new_errors
 from deice.model import Case, Check, Files, Oracle, Trial, Verdict
 from deice.oracles import judge
 from deice.process import scratch_folder
@@ -43,6 +44,8 @@ def _compiles_an_input(process: Process, files: Files, folder: Path) -> bool:
 async def hinted(hint: Case, runner: Oracle, script: Confirm) -> Test:
     """A test that asks the compiler, which is quicker than the script and gives errors. Doubt is left to the script."""
     first = await runner(hint)
+    if first.failure and first.failure.kind == "user-error" and first.diagnostics:
+        return _with_errors_read(hint, runner, script, first)
     if first.verdict is Verdict.UNTESTABLE or (first.failure and not first.failure.compiler_bug):
         return lambda files, with_errors: script(files)
     crashes = replace(hint, failure=first.failure)
@@ -59,5 +62,20 @@ async def hinted(hint: Case, runner: Oracle, script: Confirm) -> Test:
         # A script may be content with a crash that differs a little, or that comes after an error.
         is_doubtful = not trial.same and trial.failure and trial.failure.compiler_bug
         return await script(files) if is_doubtful and not with_errors else trial
+
+    return test
+
+
+def _with_errors_read(hint: Case, runner: Oracle, script: Confirm, first: Trial) -> Test:
+    """The script wants an ordinary error, so only it can judge. The errors that come before that one say what broke."""
+    wanted = kind_of(first.diagnostics[0])
+
+    async def test(files: Files, with_errors: bool) -> Trial:
+        trial = await script(files)
+        if trial.same or not with_errors:
+            return replace(trial, failure=first.failure) if trial.same else trial
+        said = await runner(hint.with_files(files))
+        errors = tuple(takewhile(lambda error: kind_of(error) != wanted, said.diagnostics))
+        return replace(trial, diagnostics=errors, seconds=trial.seconds + said.seconds)
 
     return test

@@ -14,16 +14,16 @@ Validator = Callable[[Case], Case]
 """Turns a case into one that passes if its input is valid."""
 
 
-def _kind_of(error: Diagnostic) -> str:
-    return re.sub(r"‘[^’]*’|'[^']*'|\d+", "", error.message)
+def kind_of(error: Diagnostic) -> str:
+    return re.sub(r"""‘[^’]*’|'[^']*'|"[^"]*"|\d+""", "", error.message)
 
 
 def without_new_errors(oracle: Oracle, known: Trial) -> Oracle:
     """Reject a case that shows the failure only beside errors that the known trial did not have."""
-    allowed = {_kind_of(error) for error in known.diagnostics}
+    allowed = {kind_of(error) for error in known.diagnostics}
 
     async def objection(case: Case, trial: Trial) -> Trial | None:
-        errors = tuple(error for error in trial.diagnostics if _kind_of(error) not in allowed)
+        errors = tuple(error for error in trial.diagnostics if kind_of(error) not in allowed)
         return replace(trial, diagnostics=errors) if errors else None
 
     return guarded(oracle, objection)
