@@ -1,6 +1,6 @@
 """C, C++, and the dialects that share their syntax."""
 
-from deice.languages.cpp import expressions, layout, moves, parameters, removals, scraps, types
+from deice.languages.cpp import expressions, flow, layout, moves, parameters, removals, scraps, types
 from deice.languages.cpp.index import CppIndex
 from deice.outline import Language, Pass
 from deice.outline.language import stub_body
@@ -21,7 +21,7 @@ LANGUAGE = Language(
         Pass(layout.drop_comment, 0.95),
         Pass(stub_body, 0.8, telling=[""]),
         Pass(removals.drop_declaration, 0.5, odds_of_variants=_DECLARATION_ODDS, named_by_errors=True),
-        Pass(removals.drop_statement, 0.7, telling=[""]),
+        Pass(removals.drop_statement, 0.7, odds_of_variants={"no effect": 0.95}, telling=[""]),
         Pass(removals.empty_braces, 0.1, odds_of_variants={"function": 0.3, "lambda": 0.6}),
         Pass(removals.drop_item, 0.5),
         Pass(removals.drop_decoration, 0.8),
@@ -44,6 +44,12 @@ LANGUAGE = Language(
         Pass(expressions.construct_directly, 0.3),
         Pass(expressions.drop_argument, 0.2),
         Pass(expressions.make_variable, 0.2),
+        Pass(flow.print_earlier_value, 0.5, MEDIUM),
+        Pass(flow.run_loop_once, 0.6, MEDIUM, may_grow=True),
+        Pass(flow.inline_only_call, 0.8, MEDIUM, may_grow=True),
+        Pass(flow.forward_store, 0.5, SMALL),
+        Pass(flow.simplify_array, 0.4, SMALL),
+        Pass(flow.cancel_address, 0.9, MEDIUM),
         Pass(moves.make_struct, 0.95, MEDIUM),
         Pass(moves.flatten_namespace, 0.7, MEDIUM),
         Pass(moves.merge_declarations, 0.4, MEDIUM),

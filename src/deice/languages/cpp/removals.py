@@ -1,5 +1,6 @@
 """Edits that remove a part of a declaration or a body, together with whatever would dangle."""
 
+import re
 from collections.abc import Iterator
 
 from deice.languages.cpp import words as w
@@ -9,6 +10,7 @@ from deice.languages.cpp.statements import Statement
 from deice.languages.cpp.tokens import Range
 from deice.outline import Edit, Patch
 
+_HAS_EFFECT = re.compile(r"[({]|\+\+|--|<<=?|[-+*/%&|^]?=|co_\w+|throw|delete")
 _OPTIONAL_WORDS = (w.SPECIFIERS | w.QUALIFIERS | w.ACCESS | {"override", "final", "unsigned", "signed"}) - {"typedef"}
 
 
@@ -57,6 +59,10 @@ def drop_declaration(outline: CppIndex) -> Iterator[Edit]:
             yield Edit(outline.cut(decl), *map(outline.cut, outside), variant=role)
 
 
+def _is_idle(outline: CppIndex, statement: Statement) -> bool:
+    return not any(_HAS_EFFECT.fullmatch(word) for word in outline.words[statement.first : statement.last])
+
+
 def drop_statement(outline: CppIndex) -> Iterator[Edit]:
     """Remove a statement. A declaration goes with the statements that use it."""
     for _, parts in outline.focused():
@@ -66,6 +72,7 @@ def drop_statement(outline: CppIndex) -> Iterator[Edit]:
                 uses = (index for decl in _declared_by(outline, gone) for index in outline.mentions(decl))
                 doomed += {user for index in uses if (user := outline.statement_at(index)) and user not in doomed}
             variant = statement.kind if statement.kind in ("declaration", "jump") else ""
+            variant = "no effect" if statement.kind == "expression" and _is_idle(outline, statement) else variant
             yield Edit(*(_remove(outline, gone) for gone in doomed), variant="with users" if doomed[1:] else variant)
 
 
