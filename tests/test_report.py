@@ -200,6 +200,7 @@ def test_a_lit_test_fails_on_the_bad_clang_only(tmp_path, extra):
 def test_the_other_kinds_of_lit_test(tmp_path, check, facts, bad, good):
     failure, compiler = Failure("clang", "signal", True), Compiler("clang", "clang", "1.0", "")
     case = Case({"a.c": b"int x;"}, (Step(("clang", "a.c")),), check, failure, compiler)
+    (tmp_path / "regression").mkdir()
     write_files(
         tmp_path / "regression",
         next(regression_tests(Subject(Facts(failure, Findings(), case), case, Privacy(), **facts))).files,

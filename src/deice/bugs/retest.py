@@ -11,6 +11,7 @@ import msgspec
 from deice.bisection import Mark
 from deice.bugs.database import Bug, Database, Reproducer, State, Test
 from deice.fetch import version_key
+from deice.journey.announce import announce
 from deice.journey.blame.compilers import compiler_named, lacks_assertions, with_compiler
 from deice.journey.blame.conclusion import age
 from deice.journey.blame.lab import mark_of
@@ -117,6 +118,7 @@ async def _verdict(pairs: _Pairs, runs: int | None, options: Options) -> tuple[s
     for stored, seen, other in inputs:
         rate = min(stored.check.rate, share(seen) if seen and seen.failures < seen.runs else 1)
         case = with_compiler(stored, other) if other else stored
+        announce(case, options.progress)
         oracle = one_run(case, options.progress)
         for _ in range(runs or max(PASSES, runs_for(rate))):
             trial = await oracle(case)

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from deice.journey.announce import announce
 from deice.journey.checks import oracle_for, reference_of
 from deice.journey.common import complete, tail
 from deice.journey.script import repro_script
@@ -93,6 +94,7 @@ class _Report:
     async def write(self, anonymize: bool) -> Files:
         """Store the report, and return the files that may be shared."""
         folder, private, findings = self.folder, self.private, self.folder.findings
+        announce(self.stored, self.progress)
         case = redacted(self.stored, private)
         trial = await self._replayed(case)
         if anonymize:

@@ -15,7 +15,9 @@ CHANGED = 3
 
 def register(commands: Commands) -> None:
     summary = "keep known bugs, re-test them, and keep their issues true"
-    bugs = commands.add_parser("bugs", help=summary, description=summary, allow_abbrev=False)
+    bugs = commands.add_parser(
+        "bugs", help=summary, description=summary, epilog="example: deice bugs list", allow_abbrev=False
+    )
     actions = bugs.add_subparsers(title="commands", metavar="COMMAND", required=True)
     add = add_command(
         actions,

@@ -13,6 +13,7 @@ import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 
 from distributed import Client
@@ -45,7 +46,8 @@ class Cluster:
         self._workers: dict[str, _Worker] = {}
         self._changed = asyncio.Condition()
         self._cores = defaultdict[object, asyncio.Semaphore](lambda: asyncio.Semaphore(usable_cores()))
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs a traceback for each lost connection.
+        for name in ("distributed", "distributed.client"):  # They log a traceback for each lost connection.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", "Sending large graph")
         try:
             self._client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False, name="deice")
@@ -110,6 +112,8 @@ class Cluster:
             try:
                 if answer := await self._ask(worker, job, files):
                     return answer
+                lost += 1
+            except CancelledError:  # By Dask, which has lost the task.
                 lost += 1
             except Exception as error:
                 worker.unfit_for.add(needs)
