@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import gc
-from collections.abc import Iterable
 from itertools import chain
 
 from deice.model import Files
@@ -13,7 +12,7 @@ from deice.reduction.agenda import Agenda, EditKey, Entry, Memory, Miss, claim
 from deice.reduction.ledger import Ledger
 from deice.reduction.opening import MOST_REPAIRS, bold_guess, keep_what_is_needed, repaired
 from deice.reduction.repair import find_culprits
-from deice.reduction.state import Identity, State, identity
+from deice.reduction.state import Pins, State
 from deice.reduction.trail import Judge, Trail
 
 BULK_BYTES = 5_000  # Above this, batches are large and errors single out their culprits.
@@ -34,7 +33,7 @@ class Search:
         self._jobs = jobs
         self._trail = Trail(judge, ledger, files, language)
         self._memory = Memory()
-        self._pinned: set[Identity] = set()  # Nodes that must stay though no name says so.
+        self._pins = Pins()
         self._turn = asyncio.Condition()  # Held while the state changes.
         self._late_wins: dict[EditKey, None] = {}  # Edits that won on a state that had been left meanwhile.
         self._merger: asyncio.Task[None] | None = None  # The worker that tests those. Only it may change the state.
@@ -72,40 +71,34 @@ class Search:
         """Start from the first normal form that still fails, or better, from a bold guess about it."""
         original = self._source
         for source in chain(map(Source, self._language.normal_forms(original.files)), [original]):
-            state = await bold_guess(self._trail, self._language, self._language.outline(source))
-            if state:
-                self._trail.accept("bold guess", state, len(source.text))
-                if await self._trail.confirm():
-                    self._pin(state, state.kept)
-                    source = state.rendering.as_source()
-                    break
-            if source is original or (await self._judge.confirm(source.files)).same:
+            guess = await self._guess(source)
+            if guess or source is original or (await self._judge.confirm(source.files)).same:
+                self._source = guess or source
                 break
-        self._source, state = source, None
-        await self._outline_afresh(source)
+        await self._outline_afresh(self._source)
 
-    def _pin(self, state: State, nodes: Iterable[Node]) -> None:
-        """A node is known by its last byte, since edits to its head are common."""
-        self._pinned |= {identity(state.outline, node.end - 1, node.end) for node in nodes}
-        self._pinned |= {identity(state.outline, node.start, node.start + 1) for node in nodes}
+    async def _guess(self, source: Source) -> Source | None:
+        outline = self._language.outline(source)
+        for _ in range(2):  # After a failed confirmation each win is confirmed, so the second guess is wider.
+            if not (state := await bold_guess(self._trail, self._language, outline)):
+                break
+            self._trail.accept("bold guess", state, len(source.text))
+            if await self._trail.confirm():
+                self._pins.add(outline, state.kept)
+                return state.rendering.as_source()
+        return None
 
     async def _outline_afresh(self, source: Source) -> None:
         """Make a state in which nothing is left to sweep."""
         if len(source.text) > COLLECT_BYTES:
             gc.collect()  # Earlier outlines are full of cycles.
         outline = self._language.outline(source)
-        kept = {
-            node
-            for node in outline.nodes
-            if node.entry
-            or identity(outline, node.end - 1, node.end) in self._pinned
-            or identity(outline, node.start, node.start + 1) in self._pinned
-        }
+        kept = self._pins.roots(outline)
         state = State(self._language, outline, [], kept)
         if state.all_patches.all:
             mended = await repaired(self._trail, "sweep", self._language, outline, kept)
             state = mended or await keep_what_is_needed(self._trail, state)
-            self._pin(state, set(state.kept) - kept)
+            self._pins.add(outline, set(state.kept) - kept)
             if state.all_patches.all:
                 self._trail.accept("sweep", state, len(source.text))
                 await self._outline_afresh(state.rendering.as_source())
@@ -252,7 +245,7 @@ class Search:
                 self._late_wins.update(dict.fromkeys(entry.key for entry in entries))
                 return
             self._state = after
-            self._pin(after, [node for node in restored if node in after.sweep.live])
+            self._pins.add(after.outline, (node for node in restored if node in after.sweep.live))
             self._memory.odds_of(entries[0]).add(won=len(entries))
             self._memory.won_in_round = True
             self._growing_wins += entries[0].source.may_grow and after.order >= before.order

@@ -18,6 +18,21 @@ def identity(outline: Outline, start: int, end: int) -> Identity:
     return identities[min(start, len(identities) - 1)], identities[end - 1]
 
 
+class Pins:
+    """Nodes that must stay though no name says so. Each is known by either end, since edits to the other are common."""
+
+    def __init__(self) -> None:
+        self._ends: set[int] = set()
+
+    def add(self, outline: Outline, nodes: Iterable[Node]) -> None:
+        self._ends.update(end for node in nodes for end in identity(outline, node.start, node.end))
+
+    def roots(self, outline: Outline) -> set[Node]:
+        """The entries and the pinned nodes of a later outline."""
+        is_free = self._ends.isdisjoint
+        return {node for node in outline.nodes if node.entry or not is_free(identity(outline, node.start, node.end))}
+
+
 class State:
     """`kept` nodes live though nothing uses them."""
 
