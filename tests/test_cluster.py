@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 
 import psutil
 import pytest
-from small_bugs import MASK, MASK_FLAGS, captured, staged
+from small_bugs import MASK, MASK_FLAGS, ROTATE, captured, staged
 from support import DEICE, deice, needs, script
 
 from deice.bugs.add import add_bugs
@@ -18,7 +18,9 @@ from deice.bugs.retest import retest_bugs
 from deice.journey.cluster import on_cluster
 from deice.journey.common import jobs_of
 from deice.model import BadInput, Case, Check, Options, Progress, Step, Verdict
+from deice.model.case import PROGRAM
 from deice.oracles import LocalOracle
+from deice.oracles.compare import Comparer
 
 pytest.importorskip("distributed")
 
@@ -141,6 +143,16 @@ def test_cancelling_a_test_ends_it_on_the_worker(tmp_path, address):
     with on_cluster(address):
         asyncio.run(cancel())
         wait_for(lambda: not psutil.pid_exists(int(pid.read_text())))
+
+
+@needs("gcc-12")
+def test_a_wrong_result_is_built_and_run_on_a_worker(tmp_path, address):
+    compiler = script(tmp_path / "gcc", f'echo "$WORKER" >>{tmp_path}/calls; exec gcc-12 "$@"')
+    case = Case({"a.c": ROTATE.encode()}, (Step((str(compiler), "-O2", "a.c", "-o", PROGRAM)),), Check("wrong-result"))
+    comparer, notes = Comparer(lambda case: [Step((str(compiler), "a.c", "-o", PROGRAM))], Progress()), Notes()
+    with on_cluster(address, notes):
+        assert asyncio.run(comparer(case)).verdict is Verdict.SAME
+    assert "steady" in (tmp_path / "calls").read_text() and "on this machine" not in notes.text
 
 
 def test_bugs_are_retested_on_the_workers(tmp_path, address):

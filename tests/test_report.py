@@ -230,6 +230,26 @@ def test_a_dejagnu_test_of_wrong_code_checks_the_output(tmp_path):
     assert good.returncode == 0 and "expected passes\t\t3" in good.stdout
 
 
+@needs("runtest")
+@pytest.mark.parametrize(
+    ("check", "bad", "good"),
+    [
+        (Check("hang", seconds=0.1), "exec sleep 600", "exit 0"),
+        (Check("crash"), "echo 'a.c:1:1: internal compiler error: in f'; exit 1", "echo 'a.c:1:1: error: no'; exit 1"),
+    ],
+    ids=["hang", "invalid input"],
+)
+def test_the_other_kinds_of_dejagnu_test(tmp_path, check, bad, good):
+    failure, compiler = Failure("gcc", "ice", True), Compiler("gcc", "gcc", "1.0", "")
+    case = Case({"a.c": b"int x;"}, (Step(("gcc", "a.c")),), check, failure, compiler)
+    test = Subject(Facts(failure, Findings(), case), case, Privacy(), is_rejected=check.kind == "crash")
+    (tmp_path / "regression").mkdir()
+    write_files(tmp_path / "regression", next(regression_tests(test)).files)
+    assert "unexpected failures" in dejagnu(tmp_path, script(tmp_path / "bad", bad)).stdout
+    passed = dejagnu(tmp_path, script(tmp_path / "good", good))
+    assert passed.returncode == 0 and "# of expected" in passed.stdout
+
+
 def test_an_unknown_tool_gets_a_shell_test(tmp_path):
     case = staged(tmp_path, "it's here.txt", "text\n")
     report(case)

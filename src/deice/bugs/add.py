@@ -117,7 +117,7 @@ def _of_log(path: Path, private: Privacy) -> Iterator[Sighting]:
         if found.failure.compiler_bug:
             failure = public(found.failure, private)
             facts = Facts(failure, Findings())
-            source = str(path if str(path) == "-" else path.absolute())
+            source = "standard input" if str(path) == "-" else str(path.absolute())
             digest = _digest(found.excerpt.encode(errors="replace"))
             yield Sighting(failure, digest, source, markdown.title(facts), markdown.body(facts))
 

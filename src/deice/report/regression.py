@@ -114,7 +114,7 @@ def _lit(test: Subject) -> Iterator[Regression]:
     tool = {"clang": "%clangxx" if "++" in program_name(last) else "%clang", "swift": "%target-swiftc_driver"}
     runs_compiler = {last.argv[0], case.compiler.path if case.compiler else ""}
 
-    def line(step: Step, names: dict[str, str]) -> str:
+    def line(step: Step, names: dict[str, str], is_last: bool) -> str:
         program = tool.get(toolchain, toolchain) if step.argv[0] in runs_compiler else program_name(step)
         if toolchain == "swift" and ("-frontend" in step.argv or program_name(step) == "swift-frontend"):
             program = "%target-swift-frontend"
@@ -124,7 +124,7 @@ def _lit(test: Subject) -> Iterator[Regression]:
             for word in [*variables, "\0", *step.argv[1:]]
             if word != "-frontend"
         ]
-        words[len(variables)] = f"not {program}" if test.is_rejected and step == last else program
+        words[len(variables)] = f"not {program}" if test.is_rejected and is_last else program
         return " ".join(words) + (f" < {shlex.quote(step.stdin)}" if step.stdin else "")
 
     def head(mark: str, setup: list[str], steps: list[str], program: str) -> str:
@@ -147,11 +147,13 @@ def _lit(test: Subject) -> Iterator[Regression]:
         words = [name if word == case.main else word for word in _without(last.argv[1:], "-o")]
         words += ["-c"] if toolchain == "clang" and not test.expected and not {*words} & {*_MODES} else []
         words += ["-o", PROGRAM] if toolchain != "swift" or "-o" in last.argv else []
-        steps = [line(replace(last, argv=(last.argv[0], *words)), {name: "%s", PROGRAM: "%t"})]
+        steps = [line(replace(last, argv=(last.argv[0], *words)), {name: "%s", PROGRAM: "%t"}, True)]
         probe = _inlined(case, name, head(_COMMENTS.get(suffix, "//"), [], steps, "%t"), words)
         yield Regression({**probe.files, **config}, _like(case, probe))
     setup = [f"rm -rf %t && cp -R %S/Inputs/{test.name} %t && cd %t"]
-    text = head("#", setup, [line(step, {}) for step in (*case.steps, *case.check.verify)], f"%t/{PROGRAM}")
+    text = head(
+        "#", setup, [line(step, {}, step is last) for step in (*case.steps, *case.check.verify)], f"%t/{PROGRAM}"
+    )
     yield Regression({f"{test.name}.test": text.encode(), **_inputs(test), **config}, case)
 
 
