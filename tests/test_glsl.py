@@ -1,5 +1,6 @@
 """GLSL and glslang."""
 
+import asyncio
 import json
 import subprocess
 
@@ -7,6 +8,7 @@ import pytest
 from support import CASES, deice, needs
 
 from deice.languages import language_of
+from deice.model import Case, Check, Step
 from deice.outline import Source
 from deice.reduction.state import State
 from deice.toolchains.glslang import GLSLANG
@@ -49,10 +51,21 @@ def test_invalid_spirv_is_noticed_and_includes_are_written_out(tmp_path):
     (tmp_path / "include/types.h").write_text("struct S { float f; };\nlayout(binding = SLOT) buffer B { S s; };\n")
     (tmp_path / "a.comp").write_text(
         '#version 460\n#extension GL_GOOGLE_include_directive : require\n#include "types.h"\n'
-        "void main() { S t = true ? s : S(0); }\n"
+        "#ifdef VULKAN\nvoid main() { S t = true ? s : S(0); }\n#endif\n"
     )
     command = ["glslangValidator", "-V", "-Iinclude", "-DSLOT=1", "a.comp", "-o", "a.spv"]
     findings = json.loads(deice("capture", "--json", "--out", "case", "--", *command, cwd=tmp_path).stdout)
     assert (findings["stage"], findings["failure"]["kind"]) == ("glslang", "verifier")
     assert "struct S" in (tmp_path / "case/reduced/a.comp").read_text()
     assert subprocess.run([tmp_path / "case/repro.sh"], capture_output=True).returncode == 0
+
+
+@needs("glslangValidator", "spirv-val")
+def test_the_optimiser_is_given_the_unoptimised_module():
+    shader = b"#version 450\nvoid main() { float unused = 1.0; }\n"
+    case = Case(
+        {"a.comp": shader}, (Step(("glslangValidator", "-V", "-Os", "a.comp", "-o", "output.spv")),), Check("crash")
+    )
+    child = asyncio.run(anext(GLSLANG.lower(case)))
+    assert child.steps[0].argv[:3] == ("spirv-opt", "-Os", "a.spv")
+    assert b"unused" in child.files["a.spv"]

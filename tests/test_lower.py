@@ -98,6 +98,16 @@ def test_a_pipeline_goes_down_to_its_failing_pass(tmp_path):
     assert text.count("call i8 @llvm.coro.suspend") == 2
 
 
+@needs("rustc")
+def test_rustc_offers_its_own_ir(tmp_path):
+    """Whether an llc of rustc's LLVM is installed decides only between a child and the reason for none."""
+    source = "#[no_mangle] pub fn f(x: f64) -> u128 { x as u128 }"
+    captured(tmp_path, "a.rs", source, "rustc", "--crate-type=lib", "-O", "-Cllvm-args=-global-isel", "a.rs")
+    notes = Notes()
+    children = lower(tmp_path / "case", options=Options(progress=notes)).children
+    assert children == ("as-ll", "as-mir") or "there is no llc of LLVM" in notes.text
+
+
 @needs("clang-14")
 def test_a_front_end_crash_stays_at_the_source(tmp_path):
     captured(tmp_path, "a.c", "#pragma clang __debug parser_crash\n", "clang-14", "-c", "a.c")
@@ -114,7 +124,10 @@ def test_amdllpc_keeps_the_one_shader_that_fails(tmp_path):
         f"""case "$*" in --version) exec llc-14 --version ;; *b.frag*) exec {llc} '{tmp_path}/pipeline' ;; esac""",
     )
     (tmp_path / "a.vert").write_text("#version 450\nvoid main() { gl_Position = vec4(0); }\n")
-    found = captured(tmp_path, "b.frag", "void main() {}\n", program, "-gfxip=9.0.6", "-o", "x.elf", "a.vert", "b.frag")
+    found = captured(
+        tmp_path, "b.frag", "void main() {}\n", program, "-gfxip=9.0.6", f"-o={tmp_path}/x.elf", "a.vert", "b.frag"
+    )
     assert found["stage"] == "amdllpc"
+    assert " -o x.elf " in (tmp_path / "case/repro.sh").read_text()
     assert [path.name for path in (tmp_path / "case/reduced").iterdir()] == ["b.frag"]
     assert (tmp_path / "case/original/a.vert").is_file()

@@ -66,5 +66,12 @@ def test_a_real_crash_is_reduced_whatever_its_line_ends(tmp_path):
     assert deice("capture", "--out", "case", "--", *command, cwd=tmp_path).returncode == 0
     findings = json.loads(deice("reduce", "case", "--json", cwd=tmp_path).stdout)
     assert (findings["stage"], findings["flags"], findings["reduced"]["valid"]) == ("ptxas", ["-arch=sm_90a"], True)
-    assert findings["reduced"]["tokens"] <= 85
     assert len(re.findall("wgmma", (tmp_path / "case" / findings["reduced"]["files"][0]).read_text())) == 1
+
+
+@needs("ptxas-12.6.85", "ptxas-12.8.61")
+def test_the_benchmarks_script_leaves_at_most_85_tokens(tmp_path):
+    case = CASES / "ptxas12-wgmma-segv"
+    shutil.copy(case / "src/runtime.ptx", tmp_path)
+    found = json.loads(deice("reduce", "--json", "--jobs", 1, case / "interesting", "runtime.ptx", cwd=tmp_path).stdout)
+    assert found["reduced"]["tokens"] <= 85

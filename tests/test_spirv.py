@@ -18,6 +18,7 @@ pytestmark = needs("glslangValidator", "spirv-opt", "spirv-val", "spirv-dis", "s
 ALWAYS_VALID = {
     "make entry point", "empty function", "drop parameters", "skip construct", "take one branch", "run loop once",
     "return early", "merge blocks", "merge loop blocks", "drop effect", "make constant",
+    "make variable", "drop members",
 }  # fmt: skip
 
 
@@ -88,7 +89,8 @@ def test_damaged_words_raise_nothing(tmp_path):
 def test_a_crash_is_reduced_to_a_valid_module(shader, tmp_path):
     (tmp_path / "clouds.spv").write_bytes(shader)
     passes = ["--ssa-rewrite", "--merge-blocks", "--loop-unroll-partial=2", "--ccp", "--merge-return"]
-    deice("capture", "--out", "case", "--", "spirv-opt", *passes, "clouds.spv", "-o", "out.spv", cwd=tmp_path)
+    (tmp_path / "passes").write_text("\n".join(["# The usual ones", *passes]))
+    deice("capture", "--out", "case", "--", "spirv-opt", "-Oconfig=passes", "clouds.spv", "-o", "out.spv", cwd=tmp_path)
     found = json.loads(deice("reduce", "--json", "case", cwd=tmp_path).stdout)
     assert found["stage"] == "spirv-opt"
     assert found["flags"] == ["--ssa-rewrite", "--loop-unroll-partial=2", "--ccp"]

@@ -9,8 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from deice.model import Case, NothingToDo, Step
-from deice.toolchains import generic
-from deice.toolchains.llvm_tools import BANNER, flags, home_of, stage, tool_of_version, without_options
+from deice.toolchains.llvm_tools import BANNER, flags, freeze_files, home_of, stage, tool_of_version, without_options
 from deice.toolchains.lowering import NO_SYMBOLS, output_of
 from deice.toolchains.toolchain import Call, Frozen, Toolchain
 
@@ -20,7 +19,7 @@ _EMIT = re.compile(r"--?(?:emit-|filetype)")
 
 async def _freeze(call: Call) -> AsyncIterator[Frozen]:
     """The fewest shaders that fail: each alone, then each pair, then all."""
-    async for whole in generic.freeze(call):
+    async for whole in freeze_files(call):
         step, names = whole.steps[-1], list(whole.files)
         for count in range(1, min(len(names), 3 if len(names) <= MOST_PAIRED else 2)):
             for kept in combinations(names, count):

@@ -47,23 +47,30 @@ async def _freeze(call: Call) -> AsyncIterator[Frozen]:
 
 
 async def _preprocessed(call: Call, options: list[Group], path: str) -> bytes:
-    finished = await run([call.argv[0], *flat(options), "-E", path], call.cwd, call.env, timeout=60)
+    """`-E` is refused beside an option that links, so the macro that such an option implies is given instead."""
+    for_vulkan = ["-DVULKAN=100"] if _target(options).startswith(("vulkan", "spv")) else []
+    plain = flat(without(options, _WRITES_SPIRV, re.compile("-l$")))
+    finished = await run([call.argv[0], *plain, *for_vulkan, "-E", path], call.cwd, call.env, timeout=60)
     return re.sub(rb"(?m)^\s*#line .*\n", b"", finished.stdout)
+
+
+def _target(groups: Sequence[Group]) -> str:
+    """What the SPIR-V is made for, as spirv-val names it. Empty if none is made."""
+    if not any(_WRITES_SPIRV.match(group[0]) for group in groups):
+        return ""
+    targets = sorted(group[-1].replace("spirv", "spv") for group in groups if group[0] == "--target-env")
+    is_opengl = any(group[0].startswith("-G") or group[-1] == "opengl100" for group in groups)
+    return [*targets, "opengl" if is_opengl else "vulkan1.0"][0].replace("opengl", "opengl4.5")
 
 
 def _verify(argv: Sequence[str]) -> tuple[Step, ...]:
     """Block layouts are not checked: which are allowed depends on features of the device."""
     groups = _groups(argv)
-    if without(groups, _WRITES_SPIRV) == groups or any(group[0] in _NOT_FOR_THE_VALIDATOR for group in groups):
+    if not (target := _target(groups)) or any(group[0] in _NOT_FOR_THE_VALIDATOR for group in groups):
         return ()
     values = {group[0] if len(group) == 2 else "": group[-1] for group in groups}
     shader = next((group[0] for group in groups if is_input(group)), "")
     stage = values.get("-S") or Path(shader.removesuffix(".glsl")).suffix[1:]
-    targets = sorted(group[1].replace("spirv", "spv") for group in groups if group[0] == "--target-env")
-    default = (
-        "opengl" if any(group[0].startswith("-G") or group[-1] == "opengl100" for group in groups) else "vulkan1.0"
-    )
-    target = [*targets, default][0].replace("opengl", "opengl4.5")
     return (validation_step(values.get("-o", f"{stage}.spv"), "--target-env", target, "--skip-block-layout"),)
 
 

@@ -8,9 +8,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from deice.model import Case, Check, Step
-from deice.toolchains import generic, identify
+from deice.toolchains import identify
 from deice.toolchains.llvm_passes import to_mir, to_one_pass
-from deice.toolchains.llvm_tools import BANNER, converted, flags, home_of, stage, tool_of_version, without_options
+from deice.toolchains.llvm_tools import (
+    BANNER,
+    converted,
+    flags,
+    freeze_files,
+    home_of,
+    stage,
+    tool_of_version,
+    without_options,
+)
 from deice.toolchains.lowering import NO_SYMBOLS
 from deice.toolchains.toolchain import Call, Frozen, Toolchain
 
@@ -32,7 +41,7 @@ def _with_main(frozen: Frozen, name: str, data: bytes) -> Frozen:
 
 async def _freeze(call: Call) -> AsyncIterator[Frozen]:
     """Bitcode is frozen as text where the text fails too. A file is named for what it holds."""
-    async for frozen in generic.freeze(call):
+    async for frozen in freeze_files(call):
         main, data = next(iter(frozen.files.items()))
         text_name, is_bitcode = f"{Path(main).stem}.ll", data.startswith(BITCODE)
         if is_bitcode and (text := await _disassembled(call.argv[0], data)):

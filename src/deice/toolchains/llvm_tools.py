@@ -2,16 +2,25 @@
 
 import re
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from deice.model import Case, Check, Step
 from deice.process import run
+from deice.toolchains import generic
 from deice.toolchains.lowering import output_of
+from deice.toolchains.toolchain import Call, Frozen
 
 BANNER = re.compile(r"^.*LLVM version (?P<version>\d+(?:\.\d+)*).*\n\s+(?:Optimized|DEBUG) build", re.M)
 OUTPUT = re.compile(r"--?o(?:=|$)")
 _ENTRY = re.compile(r"--?(?:run-pass|start-before|start-after)")  # Without it, MIR would go through the wrong passes.
+
+
+def freeze_files(call: Call) -> AsyncIterator[Frozen]:
+    """Freeze a call with `-o=FILE` as two words, so that no test writes to the user's own output."""
+    words = (("-o", word.partition("=")[2]) if OUTPUT.match(word) and "=" in word else (word,) for word in call.argv)
+    return generic.freeze(replace(call, argv=["-o" if word == "--o" else word for pair in words for word in pair]))
 
 
 def option_groups(argv: Sequence[str], inputs: Collection[str]) -> list[list[int]]:

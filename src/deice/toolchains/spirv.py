@@ -1,12 +1,13 @@
 """spirv-opt, and spirv-val as the judge of what any tool writes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 
 from deice.model import Case, Step
 from deice.toolchains import generic
 from deice.toolchains.llvm_tools import flags, stage
-from deice.toolchains.toolchain import Toolchain
+from deice.toolchains.toolchain import Call, Frozen, Toolchain
 
 # The last line tells this refusal from that of an invalid input, which spirv-opt words in the same way.
 _VALIDATE = """! command -v spirv-val >/dev/null || [ ! -s "$0" ] || spirv-val "$@" "$0" ||
@@ -32,6 +33,17 @@ def _verify(argv: Sequence[str]) -> tuple[Step, ...]:
     return (validation_step(argv[argv.index(_OUTPUT) + 1], *_validator_options(argv)),)
 
 
+def _freeze(call: Call) -> AsyncIterator[Frozen]:
+    """The passes of an `-Oconfig` file join the command, where each can be dropped."""
+    argv = []
+    for word in call.argv:
+        if word.startswith("-Oconfig=") and (path := call.cwd / word.partition("=")[2]).is_file():
+            argv += re.sub(r"(?m)^\s*#.*", "", path.read_text("utf-8-sig", errors="replace")).split()
+        else:
+            argv.append(word)
+    return generic.freeze(replace(call, argv=argv))
+
+
 def _front_end(case: Case) -> Case:
     """With no passes, spirv-opt only validates."""
     argv = case.steps[-1].argv
@@ -51,7 +63,7 @@ TOOLCHAINS = (
         programs=re.compile(r"spirv-opt(?:-[\d.]+)?"),
         banner=re.compile(r"^SPIRV-Tools v(?P<version>\d+(?:\.\d+)*).*", re.M),
         known_by_name=True,
-        freeze=generic.freeze,
+        freeze=_freeze,
         stage=stage,
         front_end=_front_end,
         flags=_flags,

@@ -84,12 +84,15 @@ def merge_blocks(module: Module) -> Iterator[Edit]:
     followers = {block: after for block in _blocks(module) if (after := _follower(module, block))}
     inner = set(followers.values())
     for first in (block for block in followers if block not in inner):
-        pieces, block = list[Piece](), first
+        pieces, gone, block = list[Piece](), list[Patch](), first
         while block in followers:
             block = followers[block]
+            gone.append(Patch(block.start, block.end))
             end = block.instructions[-1].start if block in followers else block.end
             pieces += [*_phis_as_copies(module, block), Span(block.instructions[len(block.phis)].start, end)]
-        yield Edit(Patch(first.instructions[-1].start, first.end, (*pieces,)), *_relabelled(module, block, first.label))
+        yield Edit(
+            Patch(first.instructions[-1].start, first.end, (*pieces,)), *gone, *_relabelled(module, block, first.label)
+        )
 
 
 def _phis_as_copies(module: Module, block: Block) -> Iterator[Piece]:

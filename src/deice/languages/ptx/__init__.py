@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from deice.languages import generic
 from deice.languages.ptx.outline import COMMENT, NAME, PtxOutline
 from deice.model import Files
-from deice.outline import Edit, Language, Node, Pass, Patch, Span
+from deice.outline import Edit, Language, Pass, Patch, Span
 from deice.outline.language import drop_node
 
 _REGISTER = re.compile(rb"[A-Za-z_$%][\w$]*")
@@ -107,15 +107,6 @@ def drop_decoration(outline: PtxOutline) -> Iterator[Edit]:
             yield Edit(Patch(*match.span()), variant="modifier" * (pattern is _OPTIONAL_MODIFIER))
 
 
-def drop_percent_signs(outline: PtxOutline) -> Iterator[Edit]:
-    """A register's name needs none, unless it is built in."""
-    for node in outline.nodes:
-        if node.name.startswith("%") and (key := node.defines[0]):
-            users: list[Node] = [node, *outline.users.get(key, ())]
-            offsets = [offset for user in users for offset, used in outline.open(user) if used == key]
-            yield Edit(*(Patch(offset, offset + 1) for offset in offsets))
-
-
 def share_register(outline: PtxOutline) -> Iterator[Edit]:
     """Let one register stand for all of a numbered set."""
     for node in outline.nodes:
@@ -138,8 +129,17 @@ def _normal_forms(files: Files) -> Iterator[Files]:
     yield plain
 
 
+def _without_percent_signs(data: bytes) -> bytes:
+    """A declared register's name needs none, unless the bare name is taken."""
+    for name, is_set in set(re.findall(rb"\.reg\b[^;%]*%(\w+)(<?)", data)):
+        members = name + (rb"\d*\b" if is_set else rb"\b")
+        if name[:1].isalpha() and not re.search(rb"(?<![\w.$%])" + members, data):
+            data = re.sub(b"%(?=" + members + b")", b"", data)
+    return data
+
+
 def _layout(data: bytes) -> bytes:
-    lines, depth = [], 0
+    data, lines, depth = _without_percent_signs(data), [], 0
     for line in generic.tidy(re.sub(rb";(?=[^\n\"]*\n)", b";\n", data)).splitlines():
         text = b" ".join(line.split())
         lines.append(b"  " * (depth - text.startswith(b"}")) + text + b"\n")
@@ -163,7 +163,6 @@ LANGUAGE = Language(
         Pass(unwrap_scope, 0.7, max_bytes=5_000),
         Pass(drop_decoration, 0.7, max_bytes=20_000),
         Pass(share_register, 0.3, max_bytes=1_000, odds_of_variants={"alone": 0.95}),
-        Pass(drop_percent_signs, 0.95, max_bytes=3_000),
     ),
     normal_forms=_normal_forms,
     layout=_layout,

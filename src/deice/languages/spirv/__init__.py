@@ -1,7 +1,7 @@
 """SPIR-V, edited in process: the binary form as words, and assembly text by the same edits."""
 
 from deice.languages.cuts import drop_unused
-from deice.languages.spirv import control, forms, functions, values
+from deice.languages.spirv import control, forms, functions, types, values
 from deice.languages.spirv.outline import Module
 from deice.outline import Language, Pass
 
@@ -22,12 +22,15 @@ LANGUAGE = Language(
         Pass(control.merge_loop_blocks, 0.6),
         Pass(drop_unused, 0.4, max_bytes=20_000),
         Pass(values.drop_effect, 0.6),
+        Pass(values.drop_only_stores, 0.2, max_bytes=1_000),
         Pass(values.drop_setting, 0.2),
         Pass(values.empty_strings, 0.9),
         Pass(values.make_constant, 0.5),
+        Pass(values.make_variable, 0.5, max_bytes=20_000),
         Pass(values.use_operand, 0.3, max_bytes=20_000),
         Pass(values.share_declaration, 0.4, max_bytes=20_000),
-        Pass(values.drop_last_member, 0.3, max_bytes=20_000),
+        Pass(types.drop_members, 0.6, max_bytes=5_000),
+        Pass(types.make_scalar, 0.3, max_bytes=1_000),
     ),
     binary=True,
     tokens=forms.tokens,

@@ -96,11 +96,12 @@ def merge_blocks(module: Module) -> Iterator[Edit]:
     followers = {block: after for block in plain if (after := _follower(module, block, ("Phi",)))}
     inner = set(followers.values())
     for first in (block for block in followers if block not in inner):
-        pieces, block = list[Piece](), first
+        pieces, gone, block = list[Piece](), list[Patch](), first
         while block in followers:
             block = followers[block]
+            gone.append(Patch(block.start, block.end))
             pieces.append(Span(block.label.end, block.last.start if block in followers else block.end))
-        yield Edit(Patch(first.last.start, first.end, (*pieces,)), *_renamed(module, block, first))
+        yield Edit(Patch(first.last.start, first.end, (*pieces,)), *gone, *_renamed(module, block, first))
 
 
 def merge_loop_blocks(module: Module) -> Iterator[Edit]:

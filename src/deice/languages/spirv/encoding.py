@@ -21,6 +21,7 @@ _LAYOUTS = """
     41 ConstantTrue TR  42 ConstantFalse TR  43 Constant TRl  44 ConstantComposite TRi  45 ConstantSampler TRl
     46 ConstantNull TR  50 SpecConstant TRl  52 SpecConstantOp TRli  54 Function TRli  55 FunctionParameter TR
     56 FunctionEnd l  57 FunctionCall TRi  59 Variable TRli  61 Load TRilli  62 Store iilli  63 CopyMemory iil
+    65 AccessChain TRi  66 InBoundsAccessChain TRi  80 CompositeConstruct TRi
     64 CopyMemorySized iiil  68 ArrayLength TRil  71 Decorate il  72 MemberDecorate il  73 DecorationGroup R
     74 GroupDecorate i  75 GroupMemberDecorate i  79 VectorShuffle TRiil  81 CompositeExtract TRil
     82 CompositeInsert TRiil  87-88 Image TRiili  89-90 Image TRiiili  91-92 Image TRiili  93-94 Image TRiiili
@@ -59,6 +60,12 @@ class Words:
 
     function_storage = struct.pack("<I", 7)
     empty_string = bytes(4)
+
+    def number(self, value: int) -> bytes:
+        return struct.pack("<I", value)
+
+    def value(self, word: bytes) -> int:
+        return int.from_bytes(word, "little")
 
     def read(self, data: bytes, start: int, end: int) -> Iterator[Instruction]:
         types: set[bytes] = set()
@@ -104,6 +111,12 @@ class Assembly:
 
     function_storage = b"Function"
     empty_string = b'""'
+
+    def number(self, value: int) -> bytes:
+        return b"%d" % value
+
+    def value(self, word: bytes) -> int:
+        return int(word) if word.isdigit() and len(word) < 10 else -1
 
     def read(self, data: bytes, start: int, end: int) -> Iterator[Instruction]:
         for match in _STATEMENT.finditer(data, start, end):

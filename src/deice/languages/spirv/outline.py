@@ -29,6 +29,9 @@ class Op(Node):
     def read(self, word: Span) -> Id:
         return self.file, self._text[word.start : word.end]
 
+    def number(self, word: Span) -> int:
+        return self.encoding.value(self._text[word.start : word.end])
+
     def becomes(self, name: str, type_: Piece | None, result: Piece | None, *operands: Piece) -> Patch:
         return Patch(self.start, self.end, self.encoding.write(name, type_, result, *operands))
 

@@ -1,11 +1,13 @@
-"""Edits to instructions, values and types."""
+"""Edits to instructions and values."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from deice.languages.cuts import in_runs
-from deice.languages.spirv.outline import Block, Id, Module, Op
-from deice.outline import Edit, Patch
+from deice.languages.spirv.outline import Block, Function, Id, Module, Op
+from deice.outline import Edit, Patch, Piece, Span
 
+FEW_EFFECTS = 8  # The failure needs some of so few, so a run of them seldom goes.
 _NEEDED = ("MemoryModel", "EntryPoint")
 
 
@@ -23,7 +25,19 @@ def _dropped(op: Op, module: Module) -> Patch:
 
 def drop_effect(module: Module) -> Iterator[Edit]:
     """Remove stores and calls, with all that only they need. A call's value becomes undefined."""
-    yield from in_runs([_dropped(op, module) for op in module.ops if op.kind == "effect"], "")
+    patches = [_dropped(op, module) for op in module.ops if op.kind == "effect"]
+    yield from in_runs(patches, "") if len(patches) > FEW_EFFECTS else map(Edit, patches)
+
+
+def drop_only_stores(module: Module) -> Iterator[Edit]:
+    """Leave the stored values as dead code, which many passes still trip over. A value that moves is not swept."""
+    patches = []
+    for store in (op for op in module.ops if op.op == "Store" and len(op.ids) > 1):
+        value = module.definition.get(store.ids[1])
+        is_movable = value and value.kind == "value" and value.parent and value.op != "Phi"
+        if value and is_movable and len(module.mentions[value.id]) == 1:
+            patches += [Patch(store.start, store.end, (Span(value.start, value.end),)), value.deleted()]
+    yield Edit(*patches)
 
 
 def drop_setting(module: Module) -> Iterator[Edit]:
@@ -76,6 +90,28 @@ def make_constant(module: Module) -> Iterator[Edit]:
             yield Edit(Patch(op.start, op.end, op.undefined()), variant="undefined")
 
 
+def make_variable(module: Module) -> Iterator[Edit]:
+    """Replace the pointers of one type by local variables, which frees the buffer or the array that they point into."""
+    pointers: dict[Id | None, list[Op]] = defaultdict(list)
+    for op in module.ops:
+        if module.is_a(op.type, "TypePointer"):
+            pointers[op.type].append(op)
+    for type_, ops in pointers.items():
+        users = (user for op in ops for user, _ in module.mentions.get(op.id, ()))
+        if all(op.op.endswith("AccessChain") for op in ops) and all(user.op in ("Load", "Store") for user in users):
+            pointer, storage = module.definition[type_], ops[0].encoding.function_storage
+            variables: dict[int, list[Piece]] = defaultdict(list)
+            for op in ops:
+                if op.parent and isinstance(function := op.parent.parent, Function):
+                    variable = op.encoding.write("Variable", op.parts.type, module.plain(op.parts.result), storage)
+                    variables[function.blocks[0].label.end] += variable
+            yield Edit(
+                *(op.deleted() for op in ops),
+                *(Patch(place, place, (*pieces,)) for place, pieces in variables.items()),
+                *(Patch(*word, (storage,)) for word in pointer.parts.operands[:1]),
+            )
+
+
 def use_operand(module: Module) -> Iterator[Edit]:
     """Replace a value by one of its own operands that has the same type."""
     for op in _values(module):
@@ -95,21 +131,3 @@ def share_declaration(module: Module) -> Iterator[Edit]:
                 yield Edit(*patches, variant="local" if function else "global")
             if not function or op.op == "Variable":
                 first.setdefault((function, op.type), op)
-
-
-def drop_last_member(module: Module) -> Iterator[Edit]:
-    """Shorten a structure, which leaves the indices of its other members as they are."""
-    members = [op for op in module.ops if op.op.startswith("Member") and op.ids and len(op.parts.operands) > 1]
-    for op in module.top:
-        if isinstance(op, Op) and op.op == "TypeStruct":
-            words = op.parts.operands
-            for count in sorted({1, len(words) // 2, len(words) - 1} & set(range(1, len(words)))):
-                gone = [other for other in members if other.ids[0] == op.id and _member(other) >= count]
-                yield Edit(
-                    op.becomes(op.op, None, op.parts.result, *words[:count]), *(other.deleted() for other in gone)
-                )
-
-
-def _member(annotation: Op) -> int:
-    _, word = annotation.read(annotation.parts.operands[1])
-    return int(word) if word.isdigit() else int.from_bytes(word, "little")

@@ -51,9 +51,11 @@ def _flags(case: Case) -> list[list[int]]:
 
 
 def _hint(call: Call) -> Step:
-    """cicc alone: it reports most errors in a third of the time."""
-    argv = [call.argv[0], *flat(arguments.expanded(grouped(call.argv[1:]), call.cwd))]
-    return Step(_in_mode(argv, "-ptx", "-w", "-o", "/dev/null"), call.env)
+    """Every stage that the call runs: the code that nvcc writes for the host needs names that the input never uses."""
+    groups = arguments.expanded(grouped(call.argv[1:]), call.cwd)
+    words = [word.replace("-Wfatal-errors", "-w") for word in flat(groups)]
+    mode = next(filter(is_mode, groups), ("-c",))
+    return Step(_in_mode([call.argv[0], *words], *mode, "-w"), call.env)
 
 
 def _stage(case: Case) -> str:
