@@ -17,7 +17,7 @@ from deice.journey.replay import Replay, replay
 from deice.journey.report import report as write_report  # `deice.report` is a package.
 from deice.journey.run import run, run_after
 from deice.journey.xla import capture_module
-from deice.model import BadInput, Check, DeiceError, Failure, Findings, NothingToDo, Options, Progress, Verdict
+from deice.model import BadInput, Check, DeiceError, Failure, Findings, NothingToDo, Options, Progress, Step, Verdict
 
 __all__ = [
     "Action",
@@ -37,6 +37,7 @@ __all__ = [
     "Replay",
     "Retested",
     "ScriptOptions",
+    "Step",
     "Verdict",
     "Watching",
     "add_bugs",

@@ -1,7 +1,6 @@
 """The `deice` program: parse the arguments, run one command, and turn its end into an exit status."""
 
 import argparse
-import gc
 import importlib
 import io
 import os
@@ -67,11 +66,13 @@ def _parse(words: list[str]) -> argparse.Namespace:
 def _run(arguments: argparse.Namespace) -> int:
     from deice.model import DeiceError
 
-    gc.set_threshold(200_000)  # Outlines are many small objects that die together.
     try:
         return int(arguments.handler(arguments))
     except DeiceError as error:
         return _fail(str(error), error.status)
+    except UnicodeEncodeError as error:
+        near = error.object[max(0, error.start - 30) : error.end + 30]
+        return _fail(f"this step needs names and arguments to be UTF-8, and {near!r} is not", BAD_INPUT)
     except MemoryError:
         return _fail("there is not enough memory for this input; the best result so far is kept", BAD_INPUT)
 
