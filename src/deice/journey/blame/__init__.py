@@ -68,11 +68,10 @@ class _Inquiry:
         self.lab = Lab(self.small, options)
         self.toolchain = toolchain_of(self.small.compiler)
         origin = folder.findings.origin or Origin()
-        log = folder.path / "original" / "log.txt"
-        self.log = log.read_text(errors="replace") if log.is_file() else ""
-        self.sources = unpreprocessed(folder)
+        call = (folder.command.call or folder.command).argv
+        self.sources = unpreprocessed(self.original, folder.path / "original", call)
         source = self.sources.main if self.sources else origin.file or self.original.main
-        self.build = Build(folder.command.argv, self.toolchain.name, source, origin.package, self.log)
+        self.build = Build(folder.command.argv, call, self.toolchain.name, source, origin.package)
 
     async def run(self, spec: Spec, stage: str | None, commits: Commits | None) -> None:
         if not self.small.compiler and (commits or stage or spec != Spec()):
@@ -107,7 +106,8 @@ class _Inquiry:
 
         self.progress.step("Looking for workarounds")
         self._store(workarounds=())
-        names = read_clues(self.log).names
+        log = self.folder.path / "original" / "log.txt"
+        names = read_clues(log.read_text(errors="replace")).names if log.is_file() else ()
         async for text in Workarounds(self.lab, quick, self.original, self.build, guilt, names).found():
             self._offer(text)
         if self.small.compiler:

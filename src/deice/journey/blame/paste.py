@@ -11,7 +11,7 @@ from deice.model import Compiler
 
 _SYSTEMS = {"gmake": "make", "ctest": "cmake", "bazelisk": "bazel"}
 # make and ninja often run what another tool wrote, and that tool's files are the ones to edit.
-_GENERATORS = {"cmake": r"CMakeFiles/|Building \w+ object", "meson": r"\.p/\S+\.o\b|Compiling \S+ object"}
+_GENERATORS = {"cmake": "CMakeFiles/", "meson": r"\.p/.*\.o$"}
 # By language: make's variables for the compiler and its flags, and CMake's and Meson's names for the language.
 _C = "CC", "CFLAGS", "C", "c"
 _CPP = "CXX", "CXXFLAGS", "CXX", "cpp"
@@ -20,20 +20,22 @@ _LANGUAGES = {"nvcc": ("NVCC", "NVCCFLAGS", "CUDA", "cuda"), "swift": ("SWIFTC",
 
 @dataclass(frozen=True)
 class Build:
-    """What the user ran, the source file and the package that failed in it, and what it printed."""
+    """What the user ran, and the compiler call, the source file and the package that failed in it."""
 
     command: tuple[str, ...]
+    call: tuple[str, ...]
     toolchain: str
     source: str
     package: str | None
-    log: str
 
     @property
     def _system(self) -> str:
         name = Path(self.command[0]).name
         is_swiftpm = name == "swift" and self.command[1:2] in (("build",), ("test",), ("run",))
         name = "swiftpm" if is_swiftpm else _SYSTEMS.get(name, name)
-        generators = (generator for generator, sign in _GENERATORS.items() if re.search(sign, self.log))
+        generators = (
+            generator for generator, sign in _GENERATORS.items() if any(map(re.compile(sign).search, self.call))
+        )
         return next(generators, name) if name in ("make", "ninja") else name
 
     @property
