@@ -52,6 +52,14 @@ def test_a_version_is_good_only_if_it_builds_the_original(machine):
     assert found.workarounds[-1].startswith("use ptxas 12.8")
 
 
+def test_a_bad_version_that_builds_the_original_is_a_last_resort(machine):
+    machine.ptxas("12.5", SEGFAULT)
+    machine.ptxas("12.4", f"grep -q large k.ptx || {SEGFAULT}")
+    found = blame(reduced_case(machine))
+    assert found.versions == Versions(("12.4", "12.5"))
+    assert found.workarounds[-1] == f"use ptxas 12.4 ({machine.bin}/ptxas-12.4), which fails only on the small file"
+
+
 def test_a_lower_level_is_offered_if_and_only_if_it_builds_the_original(machine):
     machine.ptxas(
         "12.5", f'case "$*" in *-O2*) {IF_LARGE(SEGFAULT)};; *-O1*) grep -q large k.ptx && exit;; esac; {SEGFAULT}'

@@ -150,7 +150,8 @@ class _Inquiry:
             self._store(versions=versions)
             self._store_detail(conclusion=conclusion, not_tried=not_tried)
             if compiler := survey.nearest_usable():
-                self._offer(self.build.using(with_compiler(original, compiler).compiler or compiler))
+                caveat = "" if survey.marks[compiler] is Mark.GOOD else ", which fails only on the small file"
+                self._offer(self.build.using(with_compiler(original, compiler).compiler or compiler, caveat))
 
     def _offer(self, workaround: str) -> None:
         self._store(workarounds=(*(self.folder.findings.workarounds or ()), workaround))

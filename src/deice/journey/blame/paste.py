@@ -68,13 +68,12 @@ class Build:
             else f"run: RUSTFLAGS={shlex.quote(' '.join(flags))} {shlex.join(self.command)}",
         }.get(self._system)
 
-    def using(self, compiler: Compiler) -> str:
+    def using(self, compiler: Compiler, caveat: str) -> str:
         variable, _, language, _ = self._names
         path, command = shlex.quote(compiler.path), shlex.join(self.command)
+        version = compiler.version
         if compiler.toolchain == "xla":
-            return (
-                f"use jaxlib {compiler.version}; run: pip install 'jax<={compiler.version}' jaxlib=={compiler.version}"
-            )
+            return f"use jaxlib {version}{caveat}; run: pip install 'jax<={version}' jaxlib=={version}"
         paste = {
             "make": f"run: {command} {variable}={path}",
             "cmake": f"configure a fresh folder with -DCMAKE_{language}_COMPILER={path}",
@@ -82,4 +81,5 @@ class Build:
             "swiftpm": f"run: {shlex.join([str(Path(compiler.path).with_name('swift')), *self.command[1:]])}",
             "cargo": f"run: RUSTC={path} {command}",
         }.get(self._system if compiler.toolchain == self.toolchain else "")
-        return f"use {compiler.toolchain} {compiler.version}" + (f"; {paste}" if paste else f" ({compiler.path})")
+        where, how = ("", f"; {paste}") if paste else (f" ({compiler.path})", "")
+        return f"use {compiler.toolchain} {version}{where}{caveat}{how}"

@@ -100,7 +100,8 @@ class Survey:
             while unsure := self._unsure():
                 await self._try_original(unsure[0])
             if self.marks == before:
-                return
+                break
+        await self._try_bad_neighbours()
 
     async def _find_edge(self, side: list[str]) -> None:
         """Search away from the known version, between the nearest good one that was tried and the bad one before it."""
@@ -213,8 +214,18 @@ class Survey:
     def nearest_usable(self) -> Compiler | None:
         """The next newer version that builds the original, or else the next older. A good one comes first."""
         usable = [one for one in self._builds_original if self.marks[one] is Mark.GOOD] or self._builds_original
-        newer = [one for one in usable if age(one) >= age(self.known)]
-        return min(newer, key=age) if newer else max(usable, key=age, default=None)
+        return next(iter(self._neighbours(usable)), None)
+
+    def _neighbours(self, compilers: list[Compiler]) -> list[Compiler]:
+        newer = sorted((one for one in compilers if age(one) >= age(self.known)), key=age)
+        return newer[:1] + sorted(set(compilers) - set(newer), key=age)[-1:]
+
+    async def _try_bad_neighbours(self) -> None:
+        """With no good version to offer, a bad one may do: the small file can reach a bug that the original misses."""
+        others = [one for one in self.marks if one not in self._on_original and one.banner != self.known.banner]
+        for compiler in self._neighbours([one for one in others if self.marks[one] is Mark.BAD]):
+            if not self._builds_original and await self.lab.builds_original(with_compiler(self.original, compiler)):
+                self._builds_original.append(compiler)
 
     def findings(self) -> tuple[Versions, str, tuple[str, ...]]:
         """The versions by mark, what follows from them, and why some could not be tried."""
