@@ -173,6 +173,22 @@ def test_a_build_still_runs_where_tracing_is_refused(project):
     assert (project / "inner" / "case.toml").is_file()
 
 
+def test_a_crash_whose_stack_wanders_is_followed_in_its_commonest_form(project):
+    """A simulation: the script's first two runs each die in a place of their own."""
+    script(
+        project / "tool",
+        f"""[ "$1" = a.txt ] || exit 1
+        echo >>{project}/runs; runs=$(wc -l <{project}/runs)
+        [ $runs -le 2 ] && echo " #0 0x1000 rare::place$runs(int) (/bin/tool+0x1)" >&2
+        for name in open create emit; do echo " #1 0x2000 usual::$name(int) (/bin/tool+0x2)"; done >&2
+        kill -SEGV $$""",
+    )
+    write(project, {"a.txt": "boom\n"})
+    found, log = capture(project, "--", "./tool", "a.txt")
+    assert "strikes in different places" in log
+    assert found["failure"]["frames"][0] == "usual::open"
+
+
 STATE = {"object": {"dependencies": [{"subpath": "swift-log", "state": {"checkoutState": {"version": "1.5.3"}}}]}}
 PACKAGES = {
     ".build/checkouts/swift-log/Sources/Log/a.swift": (

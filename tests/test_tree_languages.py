@@ -60,6 +60,22 @@ RUST = [
         "struct S { a: u8, b: u8 }\nfn f() -> S { S { a: 1, b: 2 } }",
         "struct S { b: u8 }\nfn f() -> S { S { b: 2 } }",
     ),
+    (
+        "drop parameter",
+        "fn f(a: u8) { g(a) }\nfn g(a: u8) { f(a) }",
+        "fn f() { g() }\nfn g() { f() }",
+    ),
+    (
+        "drop generic parameter",
+        "struct S<const N: usize>([u8; N]);\nfn f<const N: usize>(_: S<N>) {}\nfn g() { f(S::<1>([0])) }",
+        "struct S([u8; 1]);\nfn f(_: S) {}\nfn g() { f(S([0])) }",
+    ),
+    (
+        "flatten modules",
+        "use std::fmt;\nmod a { use std::fmt; pub struct S; pub mod b { use super::S; pub(crate) fn f(_: S) {} } }\n"
+        "fn g() { a::b::f(crate::a::S) }",
+        "use std::fmt;\npub struct S; pub fn f(_: S) {}\nfn g() { f(S) }",
+    ),
     ("make unit", "struct S {}\nfn f() -> S { S {} }", "struct S;\nfn f() -> S { S }"),
     ("move to main", "struct S;\nimpl S { fn f(&self) { let a = 1; } }", "struct S;\nfn main() { let a = 1; }"),
     ("unwrap declaration", "mod m { pub fn f() {} }\nfn g() { m::f() }", "pub fn f() {}\nfn g() { f() }"),
@@ -121,6 +137,11 @@ def test_a_sweep_from_one_function_leaves_a_valid_program(tmp_path, name, case, 
     swept = State(language, outline, [], roots).files[name]
     assert f" {root}(".encode() in swept and len(swept) < share * len(text)
     assert_valid(tmp_path, name, swept)
+
+
+def test_syntax_that_the_grammar_lacks_does_not_let_every_token_cut_through():
+    made = made_by("a.rs", "drop tokens", "fn f(a: u8) { do yeet 1 2; }\nfn g(b: u8) {}")
+    assert made and not any(b"g(b u8)" in data for data in made)
 
 
 @pytest.mark.parametrize("name", CHECK)

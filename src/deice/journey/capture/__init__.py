@@ -17,7 +17,7 @@ from deice.journey.intermittent import examine
 from deice.journey.script import repro_script
 from deice.journey.stages import failing_stage
 from deice.journey.wrong_result import capture_wrong_result
-from deice.model import BadInput, Check, Findings, Options, Origin, Rate
+from deice.model import BadInput, Check, Findings, Options, Origin, Rate, Step
 from deice.store import CaseFolder, Command
 from deice.toolchains import Call, toolchain_of
 from deice.toolchains.repl import as_debugger
@@ -101,9 +101,8 @@ async def _store(captured: Captured, command: Sequence[str], folder: Path, optio
     case, findings, extras = await examine(case, findings, options)
     env = {name: os.environ[name] for name in toolchain.variables if name in os.environ}
     originals = {**captured.sources, "log.txt": sighting.trial.log.encode()}
-    return CaseFolder.create(
-        folder, case, Command(tuple(map(_text, command)), env), findings, originals, {**repro_script(case), **extras}
-    ).findings
+    ran = Command(tuple(map(_text, command)), env, Step(tuple(map(_text, sighting.call.argv))))
+    return CaseFolder.create(folder, case, ran, findings, originals, {**repro_script(case), **extras}).findings
 
 
 def _text(word: str) -> str:

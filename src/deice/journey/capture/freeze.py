@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +15,14 @@ from deice.journey.capture.origin import origin_of
 from deice.journey.common import tail
 from deice.journey.intermittent import shows_again
 from deice.languages import generic, language_of
-from deice.logs import same_bug
-from deice.model import BadInput, Case, Failure, Files, NothingToDo, Origin, Progress, Trial, Verdict
+from deice.logs import same_bug, same_failure
+from deice.model import BadInput, Case, Failure, Files, NothingToDo, Oracle, Origin, Progress, Trial, Verdict
 from deice.oracles import LocalOracle, judge
 from deice.process import run, scratch_folder
 from deice.toolchains import Call, toolchain_of
 from deice.toolchains.toolchain import is_system
 
+STEADY_STACKS, MOST_STACKS = 3, 10
 Echo = Callable[[bytes, bool], None]
 _ABSOLUTE_PATH = re.compile(r"(?:-[\w-]+=|-[A-Z])?(/(?!dev/|proc/)[^#]+)")
 
@@ -88,21 +90,47 @@ async def freeze(sighting: Sighting, progress: Progress) -> Captured:
         case = replace(probe, files=frozen.files, steps=tuple(replace(s, env=env | s.env) for s in frozen.steps))
         if probe.check.verify:
             case = replace(case, check=replace(probe.check, verify=toolchain.verify(case.steps[-1].argv)))
-        if not (trial := await oracle(case)).same:
-            if (
-                sighting.runs == 1
-                and sighting.trial.failure
-                and (await run_in_place(call, probe)).verdict is Verdict.PASS
-            ):
-                sighting = dataclasses.replace(sighting, runs=2)  # It comes and goes, and the first run was luck.
-            if sighting.runs > 1 or trial.verdict is Verdict.PASS:
-                trial = await shows_again(oracle, case, sighting.runs)
+        trial, sighting = await _run_frozen(oracle, case, sighting)
+        if _wanders(stacks := await _stacks(oracle, case, trial, sighting), sighting):
+            counts = Counter(each.failure for each in stacks)
+            trial = max(stacks, key=lambda each: counts[each.failure])
+            progress.note("The crash strikes in different places from run to run. The commonest is followed.")
+            sighting = dataclasses.replace(sighting, trial=replace(sighting.trial, failure=trial.failure), runs=2)
         if _is_alike(trial, sighting):
             if outside := _outside_paths(case, call):
                 progress.note(f"The case still names {', '.join(outside)}, and may fail to reproduce without that.")
             origin = origin_of(frozen.source, sighting.trial.clues.places, call.cwd)
             return Captured(sighting, replace(case, failure=trial.failure), origin, frozen.sources)
     raise BadInput(f"the failure does not show once its inputs are copied out of the project:{tail(trial.log)}")
+
+
+async def _run_frozen(oracle: Oracle, case: Case, sighting: Sighting) -> tuple[Trial, Sighting]:
+    if (trial := await oracle(case)).same:
+        return trial, sighting
+    was_seen_once = sighting.runs == 1 and sighting.trial.failure
+    if was_seen_once and (await run_in_place(sighting.call, sighting.probe)).verdict is Verdict.PASS:
+        sighting = dataclasses.replace(sighting, runs=2)  # It comes and goes, and the first run was luck.
+    if sighting.runs > 1 or trial.verdict is Verdict.PASS:
+        trial = await shows_again(oracle, case, sighting.runs)
+    return trial, sighting
+
+
+async def _stacks(oracle: Oracle, case: Case, first: Trial, sighting: Sighting) -> list[Trial]:
+    """More runs of a frozen form that died of a signal, but not in the frames that were seen."""
+    seen, found = sighting.trial.failure, first.failure
+    if not (first.same and seen and found and seen.kind == found.kind == "signal") or same_failure(seen, found):
+        return []
+    trials = [first]
+    while len(trials) < (MOST_STACKS if any(each.failure != found for each in trials) else STEADY_STACKS):
+        trials.append(await oracle(case))
+    return [each for each in trials if each.same]
+
+
+def _wanders(stacks: list[Trial], sighting: Sighting) -> bool:
+    """Whether a bad pointer strikes here and there. The user's code that the crash names stays the same."""
+    names = sighting.trial.clues.names
+    is_related = any(_is_alike(each, sighting) or (names and each.clues.names == names) for each in stacks)
+    return is_related and len({each.failure for each in stacks}) > 1
 
 
 def _outside_paths(case: Case, call: Call) -> list[str]:

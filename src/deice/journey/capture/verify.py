@@ -5,6 +5,7 @@ import dataclasses
 from msgspec.structs import replace
 
 from deice.journey.capture.freeze import Sighting, run_in_place
+from deice.journey.verify import missing_verifiers
 from deice.model import Case, Progress
 from deice.toolchains import Call, toolchain_of
 
@@ -20,7 +21,7 @@ async def invalid_output(call: Call, probe: Case) -> Sighting | None:
 
 
 async def with_verifiers(call: Call, probe: Case, progress: Progress) -> Sighting | None:
-    flags = [flag for flag in toolchain_of(probe.compiler).verifier_flags if flag not in call.argv]
+    flags = missing_verifiers(probe.compiler, call.argv)
     call = dataclasses.replace(call, argv=[*call.argv, *flags])
     if not flags or not (trial := await run_in_place(call, probe)).same:
         return None

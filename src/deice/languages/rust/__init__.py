@@ -56,7 +56,31 @@ def drop_path(outline: RustOutline) -> Iterator[Edit]:
     """Call something by its last name."""
     for syntax in outline.focused():
         if syntax.type in ("scoped_identifier", "scoped_type_identifier") and (name := syntax.get("name")):
-            yield Edit(Patch(syntax.start, name.start))
+            is_imported = any(holder.type == "use_declaration" for holder in syntax.ancestors())
+            if not is_imported:
+                yield Edit(Patch(syntax.start, name.start))
+
+
+def flatten_modules(outline: RustOutline) -> Iterator[Edit]:
+    """Put every item in the crate's root, and remove the paths and imports that led from module to module."""
+    modules = [(item, body) for item in outline.items if item.kind == "module" and (body := item.syntax.get("body"))]
+    local, imported = {"crate", "super", "self", *(item.name for item, _ in modules)}, set[str]()
+    patches = [
+        Patch(*span) for item, body in modules for span in ((item.start, body.start + 1), (body.end - 1, body.end))
+    ]
+    for syntax in outline.all if modules else ():
+        if syntax.type == "use_declaration":
+            path = syntax.get("argument")
+            if outline.spelling(path) in imported or local.intersection(outline.words_in(path)[:1]):
+                patches.append(syntax.becomes())
+            imported.add(outline.spelling(path))
+        elif syntax.type == "visibility_modifier" and len(syntax.children) > 1:
+            patches.append(syntax.becomes(b"pub"))
+        elif syntax.type.startswith("scoped_") and (name := syntax.get("name")):
+            words = outline.words_in(syntax.get("path"))
+            patches += [Patch(syntax.start, name.start)] if words and local.issuperset(words) else []
+    if patches:
+        yield together(patches[0], patches[1:])
 
 
 def merge_impls(outline: RustOutline) -> Iterator[Edit]:
@@ -78,6 +102,7 @@ LANGUAGE = language(
     [".rs"],
     RustOutline,
     Pass(move_to_main, 0.3, SMALL),
+    Pass(flatten_modules, 0.7, MEDIUM),
     Pass(drop_field, 0.6, MEDIUM),
     Pass(make_unit, 0.6, SMALL),
     Pass(drop_path, 0.2, SMALL),

@@ -39,7 +39,7 @@ class RustOutline(TreeOutline):
         "attribute_item visibility_modifier function_modifiers mutable_specifier where_clause trait_bounds lifetime "
         "type_arguments else_clause ordered_field_declaration_list base_field_initializer move".split()
     )
-    fixed_lists = frozenset(["parameters", "type_parameters", "arguments"])
+    fixed_lists = frozenset(["parameters", "type_parameters", "arguments", "type_arguments", "array_type"])
     bounds = frozenset(["trait_bounds", "dynamic_type", "abstract_type", "impl_item"])
     bare_lists = MappingProxyType(
         {
@@ -54,7 +54,11 @@ class RustOutline(TreeOutline):
 
     @property
     def plain_values(self) -> Sequence[bytes]:
-        return b"0", self.diverging
+        return b"0", self.diverging, b"Default::default()"
+
+    @classmethod
+    def masked(cls, data: bytes) -> bytes:
+        return re.sub(rb"\bbecome\b", b"return", data)
 
     def item_for(self, syntax: Syntax, parent: Item | None) -> Item | None:
         holder = syntax.parent or syntax

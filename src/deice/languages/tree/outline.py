@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
-from deice.languages.tree.syntax import Items, Syntax, has_fault, parse
+from deice.languages.tree.syntax import Items, Syntax, count_faults, parse
 from deice.model import Files
 from deice.outline import Key, Node, Outline, Source, Span
 
@@ -57,12 +57,12 @@ class TreeOutline(Outline):
         return parse(cls.grammar, cls.masked(data), offset)
 
     @classmethod
-    def has_fault(cls, data: bytes) -> bool:
-        return has_fault(cls.grammar, cls.masked(data))
+    def count_faults(cls, data: bytes) -> int:
+        return count_faults(cls.grammar, cls.masked(data))
 
     @classmethod
     def masked(cls, data: bytes) -> bytes:
-        """The text with blanks in place of what the grammar does not know."""
+        """The text, at the same offsets, without what the grammar does not know."""
         return data
 
     @classmethod
@@ -210,4 +210,6 @@ class TreeOutline(Outline):
             if is_kept
             else Span(children[first - 1].start, children[min(last - (opener != "<"), len(types) - 1)].end)
         )
+        if whole and (before := syntax.parent and syntax.parent.get("::")) and before.end == whole.start:
+            whole = Span(before.start, whole.end)  # Rust's `::<T>`.
         return Items.among(children[first:last], (",", "+", "&") if syntax.type in self.bare_lists else (",",), whole)

@@ -117,7 +117,8 @@ def make_plain(outline: TreeOutline) -> Iterator[Edit]:
                 yield Edit(syntax.becomes(b"true"), variant="true")
             elif not (_is_applied(syntax) or _is_statement(outline, syntax) or _is_passed_closure(syntax)):
                 for plain in outline.plain_values[: None if count_tokens(text) > 1 else 1]:
-                    yield Edit(syntax.becomes(plain), variant=plain.decode())
+                    if count_tokens(plain) <= count_tokens(text):
+                        yield Edit(syntax.becomes(plain), variant=plain.decode())
 
 
 def _is_applied(syntax: Syntax) -> bool:
@@ -137,12 +138,12 @@ def _is_statement(outline: TreeOutline, syntax: Syntax) -> bool:
 
 
 def drop_tokens(outline: TreeOutline) -> Iterator[Edit]:
-    """Remove a few tokens in a row, where that leaves the syntax whole."""
-    faults = {span: outline.has_fault(outline.text[span.start : span.end]) for span in outline.source.spans.values()}
+    """Remove a few tokens in a row, where that breaks the syntax no further."""
+    faults = {span: outline.count_faults(outline.text[slice(*span)]) for span in outline.source.spans.values()}
     for edit in generic.drop_tokens(outline):
         start, end, _ = edit.patches[0]
         file = next(span for span in faults if start < span.end)
-        if faults[file] or not outline.has_fault(outline.text[file.start : start] + outline.text[end : file.end]):
+        if outline.count_faults(outline.text[file.start : start] + outline.text[end : file.end]) <= faults[file]:
             yield edit
 
 

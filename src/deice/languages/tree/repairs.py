@@ -1,7 +1,7 @@
 """Passes that change a declaration together with its uses."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from deice.languages.tree.outline import Item, TreeOutline
 from deice.languages.tree.syntax import Syntax
@@ -18,6 +18,18 @@ def together(subject: Patch, repairs: list[Patch], variant: str = "") -> Edit:
     return Edit(subject, *Patches(rest).all, variant=variant)
 
 
+def _alone_and_together(removals: Iterable[tuple[str, list[Patch]]]) -> Iterator[Edit]:
+    """Each removal of a parameter, and all of one name at once, since a parameter that is passed on keeps its name."""
+    by_name: dict[str, list[list[Patch]]] = defaultdict(list)
+    for name, patches in removals:
+        by_name[name].append(patches)
+        yield together(patches[0], patches[1:])
+    for name, group in by_name.items():
+        if name and len(group) > 1:
+            first, *rest = (patch for patches in group for patch in patches)
+            yield together(first, rest, "everywhere")
+
+
 def drop_with_users(outline: TreeOutline) -> Iterator[Edit]:
     """Remove a declaration with its namesakes and the statements that name it: a requirement with its witnesses."""
     for node in outline.focus:
@@ -30,6 +42,10 @@ def drop_with_users(outline: TreeOutline) -> Iterator[Edit]:
 
 def drop_parameter(outline: TreeOutline) -> Iterator[Edit]:
     """Remove a parameter from the functions of one name, together with its argument at every call."""
+    return _alone_and_together(_parameter_removals(outline))
+
+
+def _parameter_removals(outline: TreeOutline) -> Iterator[tuple[str, list[Patch]]]:
     namesakes: dict[str, list[Syntax]] = defaultdict(list)
     for syntax in outline.all:
         if syntax.type in outline.functions:
@@ -45,7 +61,8 @@ def drop_parameter(outline: TreeOutline) -> Iterator[Edit]:
         for index in range(len(parameters.items)):
             given = ((call, outline.argument_for(parameters, index, call)) for call in calls)
             repairs = [call.removal(position) for call, position in given if position is not None]
-            yield together(parameters.removal(index), repairs + [other.removal(index) for other in alike])
+            own = outline.spelling(parameters.items[index][0].get("pattern", "name"))
+            yield own, [parameters.removal(index), *repairs, *(other.removal(index) for other in alike)]
 
 
 def _type_arguments(name: Syntax) -> Syntax | None:
@@ -61,6 +78,10 @@ def _replacement(name: Syntax, *pieces: Piece) -> Patch:
 
 def drop_generic_parameter(outline: TreeOutline) -> Iterator[Edit]:
     """Remove a generic parameter and its arguments. A plain type, or its bound, takes its place."""
+    return _alone_and_together(_generic_removals(outline))
+
+
+def _generic_removals(outline: TreeOutline) -> Iterator[tuple[str, list[Patch]]]:
     for brackets in outline.focused():
         if brackets.type != "type_parameters" or not (owner := brackets.parent):
             continue
@@ -72,8 +93,11 @@ def drop_generic_parameter(outline: TreeOutline) -> Iterator[Edit]:
             name, *bounds = [word for word in outline.words_in(parameter) if word not in ("each", "const")] or [""]
             repairs = [items.removal(index) for items in lists if len(items.items) == len(parameters.items)]
             inside = [use for use in outline.mentions[name] if owner.holds(use) and not parameter.holds(use)]
-            for plain in (outline.plain_types[0], *(bound.encode() for bound in bounds[:1] if inside)):
-                yield together(parameters.removal(index), repairs + [use.becomes(plain) for use in inside])
+            plains = {name: b"1" if parameter.type == "const_parameter" else outline.plain_types[0]}
+            if inside and bounds and parameter.type != "const_parameter":
+                plains[""] = bounds[0].encode()
+            for key, plain in plains.items():
+                yield key, [parameters.removal(index), *repairs, *(use.becomes(plain) for use in inside)]
 
 
 def _uses_of(outline: TreeOutline, item: Item) -> list[Syntax]:

@@ -92,8 +92,11 @@ def _parser(grammar: str) -> Any:
     return tree_sitter.Parser(tree_sitter.Language(importlib.import_module(grammar).language()))
 
 
-def has_fault(grammar: str, text: bytes) -> bool:
-    return bool(_parser(grammar).parse(text).root_node.has_error)
+def count_faults(grammar: str, text: bytes) -> int:
+    faulty = [node for node in [_parser(grammar).parse(text).root_node] if node.has_error]
+    for node in faulty:
+        faulty += [child for child in node.children if child.has_error]
+    return sum(node.is_error or not any(child.has_error for child in node.children) for node in faulty)
 
 
 def parse(grammar: str, text: bytes, offset: int = 0) -> Syntax:
