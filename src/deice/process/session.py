@@ -14,6 +14,7 @@ import psutil
 T = TypeVar("T")
 WATCH_SECONDS = 0.25
 LAST_WORDS_SECONDS = 20  # For a stuck compiler to print its stack, which may run a symboliser.
+LAST_WORK_SECONDS = 0.25  # Of that, its own processor time.
 
 Limit = Literal["time", "memory", "output", "patience"]
 
@@ -100,12 +101,15 @@ async def watch(leader: int, ended: asyncio.Future[None], limits: Limits) -> Lim
             with contextlib.suppress(OSError):
                 os.kill(stuck, signal.SIGABRT)
             # A handler can deadlock, if the signal came inside malloc.
-            await _last_words(leader, ended)
+            await _last_words(leader, ended, stuck, patience.used[stuck])
             return "patience"
 
 
-async def _last_words(leader: int, ended: asyncio.Future[None]) -> None:
+async def _last_words(leader: int, ended: asyncio.Future[None], stuck: int, used: float) -> None:
+    """The handler of opt and llc prints the stack and returns, so a process that works on has said all."""
     deadline, asleep = time.monotonic() + LAST_WORDS_SECONDS, _Patience(leader, float("inf"))
     while not ended.done() and time.monotonic() < min(deadline, asleep.moved + 1):
         await asyncio.wait([ended], timeout=WATCH_SECONDS)
         asleep.stuck()
+        if asleep.used.get(stuck, 0) > used + LAST_WORK_SECONDS:
+            return
