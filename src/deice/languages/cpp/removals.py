@@ -176,7 +176,8 @@ def drop_decoration(outline: CppIndex) -> Iterator[Edit]:
             elif word == "long" and words[index + 1] in ("long", "int", "double", "unsigned"):
                 yield Edit(tokens.put(index + 1, index + 2), variant="specifier")
             elif (
-                word == "typename" and words[outline.tokens.find(index, index + 12, "::", ",", ">", ";", "=")] == "::"
+                word == "typename"
+                and words[outline.tokens.find(index, index + 12, "::", ",", ">", ";", "=", "")] == "::"
             ) or (word == "template" and words[index - 1] in ("::", ".", "->")):
                 yield Edit(tokens.put(index, index + 1), variant="typename")
             elif word == "this" and words[index + 1] == "->":

@@ -156,13 +156,14 @@ class Resolver:
         for scope in (node.inner if node.inner and index > node.brace > 0 else node.scope).outwards():
             here = scope.find(name)
             symbols += here
+            is_above = here and here[0].decls and here[0].decls[0].last <= index  # An operator has no `decls`.
             if scope.is_class:
                 is_certain = here and scope.definitions == 1 and here[0].kind != "using"
-                if is_certain and (node.kind == "body" or here[0].decls[0].last <= index):
+                if is_certain and (node.kind == "body" or is_above):
                     return symbols, []
                 if scope.has_bases:
                     keys.append(names.MEMBER + name)
-            elif name in scope.names and here[0].decls[0].last <= index and self._words[index + 1] != "::":
+            elif name in scope.names and is_above and self._words[index + 1] != "::":
                 break
         if not symbols and any(decl.kind == "using directive" for decl in holders[0].decls):
             keys.append(names.ANYWHERE + name)
