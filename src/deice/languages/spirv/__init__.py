@@ -30,7 +30,7 @@ LANGUAGE = Language(
         Pass(values.use_operand, 0.3, max_bytes=20_000),
         Pass(values.share_declaration, 0.4, max_bytes=20_000),
         Pass(types.drop_members, 0.6, max_bytes=5_000),
-        Pass(types.make_scalar, 0.3, max_bytes=1_000),
+        Pass(types.make_scalar, 0.3, max_bytes=600),
     ),
     binary=True,
     tokens=forms.tokens,

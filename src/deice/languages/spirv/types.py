@@ -7,7 +7,6 @@ from typing import NamedTuple
 from deice.languages.spirv.outline import Id, Module, Op
 from deice.outline import Edit, Patch, Span
 
-_ANY_SHAPE = ("Undef", "Load", "CompositeExtract", "Phi", "Function", "FunctionParameter", "FunctionCall")
 _FIRST_INDEX = {"CompositeExtract": 1, "CompositeInsert": 2, "AccessChain": 1, "InBoundsAccessChain": 1}
 
 
@@ -26,7 +25,7 @@ def make_scalar(module: Module) -> Iterator[Edit]:
         if op.op in ("TypeVector", "TypeArray", "TypeMatrix") and op.parts.ids:
             users = module.mentions.get(op.id, [])
             typed = [other for other in module.ops if other.type == op.id]
-            if all(other.op in _ANY_SHAPE for other in typed):
+            if not any(other.op.endswith(("Composite", "Construct")) for other in typed):
                 words = [*(word for _, word in users), *filter(None, (other.parts.type for other in typed))]
                 yield Edit(op.deleted(), *(Patch(*word, (op.parts.ids[0],)) for word in words))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from deice.languages.cuts import in_runs
 from deice.languages.spirv.outline import Block, Function, Id, Module, Op
-from deice.outline import Edit, Patch, Piece, Span
+from deice.outline import Edit, Node, Patch, Piece, Span
 
 FEW_EFFECTS = 8  # The failure needs some of so few, so a run of them seldom goes.
 _NEEDED = ("MemoryModel", "EntryPoint")
@@ -121,13 +121,12 @@ def use_operand(module: Module) -> Iterator[Edit]:
 
 
 def share_declaration(module: Module) -> Iterator[Edit]:
-    """Replace a constant, a variable or a pointer by the first of its type that is in reach."""
-    first: dict[tuple[object, Id | None], Op] = {}
+    """Replace a constant, an undefined value or a pointer by the first of its type that is in reach."""
+    first: dict[tuple[Node | None, Id | None], Op] = {}
     for op in (op for op in module.ops if op.kind == "value" and op.type):
-        function = op.parent.parent if op.parent else None
-        if not function or module.is_a(op.type, "TypePointer"):
-            other = first.get((None, op.type)) or first.get((function, op.type))
+        block, function = op.parent, op.parent.parent if op.parent else None
+        if not block or op.op == "Undef" or module.is_a(op.type, "TypePointer"):
+            other = first.get((None, op.type)) or first.get((function, op.type)) or first.get((block, op.type))
             if other and (patches := _replaced(module, op, other)):
-                yield Edit(*patches, variant="local" if function else "global")
-            if not function or op.op == "Variable":
-                first.setdefault((function, op.type), op)
+                yield Edit(*patches, variant="local" if block else "global")
+            first.setdefault((function if op.op == "Variable" else block, op.type), op)
