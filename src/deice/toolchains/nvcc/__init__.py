@@ -7,7 +7,7 @@ from pathlib import Path
 
 from deice.model import Case, Check, Step
 from deice.process import run, scratch_folder
-from deice.toolchains.c_arguments import LINKER, Group, flat, is_input
+from deice.toolchains.c_arguments import LINKER, flat, is_input
 from deice.toolchains.nvcc import arguments
 from deice.toolchains.nvcc.arguments import grouped, is_mode, name_and_value, without
 from deice.toolchains.nvcc.freeze import freeze, unfold
@@ -20,23 +20,17 @@ _LIGHT_PRELUDE = ("-D__CUDA_RUNTIME_H__", "-include", str(Path(__file__).with_na
 _HOST_SYNTAX_ONLY = ("-Xcompiler", "-fsyntax-only")
 
 
-def _in_mode(argv: Sequence[str], *mode: str, assemble: bool = True) -> tuple[str, ...]:
+def _in_mode(argv: Sequence[str], *mode: str) -> tuple[str, ...]:
     groups = without(grouped(argv[1:]), arguments.OUTPUTS, LINKER)
     relocatable = ["-rdc=true"] if ("-dc", "") in map(name_and_value, groups) else []
-    groups = [group if assemble else _virtual(group) for group in groups if not is_mode(group)]
+    groups = [group for group in groups if not is_mode(group)]
     return argv[0], *flat(groups), *relocatable, *mode
 
 
-def _virtual(group: Group) -> Group:
-    """For a virtual architecture nvcc stops at PTX, and does not run ptxas."""
-    is_target = arguments.ARCHITECTURE.match(name_and_value(group)[0])
-    return tuple(word.replace("sm_", "compute_") for word in group) if is_target else group
-
-
 def _cheapen(case: Case) -> Iterator[Case]:
-    """Only cicc; cicc and ptxas; all but ptxas and the host's code generation."""
+    """Only cicc; cicc and ptxas; all but the host's code generation."""
     argv = case.steps[-1].argv
-    modes = [_in_mode(argv, "-ptx"), _in_mode(argv, "-cubin"), _in_mode(argv, "-c", *_HOST_SYNTAX_ONLY, assemble=False)]
+    modes = [_in_mode(argv, "-ptx"), _in_mode(argv, "-cubin"), _in_mode(argv, "-c", *_HOST_SYNTAX_ONLY)]
     for prelude in (_LIGHT_PRELUDE, ()):
         for mode in modes:
             yield case.with_argv(*mode, "-w", *prelude)
