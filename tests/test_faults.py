@@ -120,6 +120,24 @@ def test_a_stopped_script_leaves_the_best_and_the_original(work, number):
     assert (work / "a.c.orig").read_text() == SOURCE
 
 
+def test_ctrl_c_in_the_middle_of_starting_a_test_gets_one_line(work):
+    code = f"""
+import signal, sys, tempfile
+from deice.cli.main import main
+real, calls = tempfile.mkdtemp, []
+def interrupted(*arguments, **options):
+    calls.append(result := real(*arguments, **options))
+    if len(calls) == 8:
+        signal.raise_signal(signal.SIGINT)
+    return result
+tempfile.mkdtemp = interrupted
+sys.exit(main(["reduce", "--jobs", "3", "--commands", {NEEDLE!r}, "a.c"]))
+"""
+    result = subprocess.run([DEICE[0], "-c", code], capture_output=True, text=True, timeout=120)
+    said = [line for line in result.stderr.splitlines() if not line.startswith("[")]
+    assert (result.returncode, said) == (130, ["deice: interrupted; the best result so far is kept"])
+
+
 def test_a_hangup_does_not_stop_a_run_under_nohup(work):
     test = script(work / "test", f"touch {work}/began; while [ ! -e {work}/go ]; do sleep 0.1; done; {NEEDLE}")
     with started("reduce", test, "a.c", prefix=["nohup"]) as process:

@@ -15,6 +15,8 @@ from deice.cli import commands
 from deice.version import __version__
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+STOP_SECONDS = 2
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")  # By name, since Windows lacks the last.
 
 
 class _PrintCompletion(argparse.Action):
@@ -45,8 +47,20 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
-    """Stop at once, even in the middle of outlining a large file: asyncio's own handler would wait for that."""
-    signal.signal(number, signal.SIG_IGN)
+    """Stop at once, even in the middle of outlining a large file: asyncio's own handler would wait for that.
+
+    The exception may land anywhere. So silence the complaints about half-made tasks, and raise it again if it is lost.
+    """
+    import logging
+    import warnings
+
+    logging.disable()
+    warnings.simplefilter("ignore")
+    sys.unraisablehook = lambda unraisable: None
+    for each in _STOP_SIGNALS:
+        signal.signal(signal.Signals[each], signal.SIG_IGN)
+    signal.signal(signal.SIGALRM, _interrupt)
+    signal.alarm(STOP_SECONDS)
     raise KeyboardInterrupt
 
 
@@ -90,12 +104,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not be text.
     try:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.Signals[name] for name in _STOP_SIGNALS):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
                 signal.signal(number, _interrupt)
         try:
             return _run(_parse(list(sys.argv[1:] if argv is None else argv)))
         finally:
+            signal.alarm(0)
             sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would try to flush it again.

@@ -35,10 +35,10 @@ def _open_up(path: Path) -> None:
 def _kill_leftovers(root: str, sessions: set[int]) -> bool:
     """Say whether there were any."""
     found = False
-    for process in psutil.process_iter(["environ", "status"]):
+    for process in psutil.process_iter(["environ"]):
         with contextlib.suppress(psutil.Error, OSError):
             is_ours = (process.info["environ"] or {}).get(MARK) == root or os.getsid(process.pid) in sessions
-            if is_ours and process.info["status"] != psutil.STATUS_ZOMBIE:
+            if is_ours and process.status() != psutil.STATUS_ZOMBIE:
                 found = True
                 for member in [process, *process.children(recursive=True)]:
                     with contextlib.suppress(psutil.Error):
