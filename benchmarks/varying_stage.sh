@@ -33,8 +33,6 @@ END
 fi
 chmod +x g++
 
-# The two -D flags leave out most of CUDA's headers, which only cost time here.
 deice capture --out case --runs 100 --match 'Selected.* does not name a type' -- \
-    "$work/cuda/bin/nvcc" -ccbin "$work/g++" -D__CUDA_RUNTIME_H__ -D__COMMON_FUNCTIONS_H__ \
-    -include cuda_runtime_api.h -include device_launch_parameters.h -c k.cu
+    "$work/cuda/bin/nvcc" -ccbin "$work/g++" -c k.cu
 cat case/variation/diff.txt

@@ -62,6 +62,20 @@ ENTRY e {
   ROOT r = f32[2] add(a, x)
 }
 """
+ROW_SUMS = """HloModule m
+sum {
+  a = f32[] parameter(0)
+  b = f32[] parameter(1)
+  ROOT c = f32[] add(a, b)
+}
+ENTRY e {
+  x = f32[3,3] parameter(0)
+  y = f32[40000,3] parameter(1)
+  product = f32[3,40000] dot(x, y), lhs_contracting_dims={1}, rhs_contracting_dims={1}
+  zero = f32[] constant(0)
+  ROOT r = f32[40000] reduce(product, zero), dimensions={0}, to_apply=sum
+}
+"""
 
 
 def state_of(files):
@@ -130,6 +144,13 @@ def test_a_real_crash_is_reduced(tmp_path):
     assert (tmp_path / "case/reduced/m.hlo").read_text().count(" = ") == 2
     assert list(np.load(tmp_path / "case/original/inputs.npz")) == ["x"]
     assert subprocess.run([tmp_path / "case/repro.sh"], capture_output=True).returncode == 0
+
+
+@needs(BUGGY_JAXLIB)
+def test_a_real_wrong_result_is_found(tmp_path):
+    (tmp_path / "m.hlo").write_text(ROW_SUMS)
+    result = subprocess.run([BUGGY_JAXLIB, run_hlo.__file__, "m.hlo"], cwd=tmp_path, capture_output=True)
+    assert result.returncode == 1 and b"XLA wrong result" in result.stderr
 
 
 def test_chaos_is_not_a_wrong_result():
