@@ -30,6 +30,7 @@ NO_LIBRARIES = """xla_backend_optimization_level=0 xla_cpu_experimental_ynn_fusi
 NO_PASSES = "xla_disable_hlo_passes=algsimp,constant_folding,cse,fusion,simplify-while-loops,simplify-conditional"
 FRACTION_BITS = {"float16": 10, "bfloat16": 7, "float32": 23, "complex64": 23, "float64": 52, "complex128": 52}
 NOISE_MARGIN = 8  # A wrong element is this many times further off than rounding alone moves it.
+STRAGGLERS = 0.01  # Where rounding moves many elements past the tolerance, this share more may be chance.
 NOT_XLAS_FAULT = re.compile(r"INVALID_ARGUMENT|UNIMPLEMENTED|NOT_FOUND|during context \[(?:hlo verifier|Unknown)\]")
 
 
@@ -130,23 +131,25 @@ def beyond_tolerance(actual: Array, expected: Array, absolute: float, relative: 
     return np.isfinite(wide(expected)) & ~((error <= absolute) | (error <= relative * abs(wide(expected))))
 
 
-def beyond_noise(actual: Array, expected: Array, equally_right: Array) -> Array:
-    noise = abs(wide(equally_right) - wide(expected))
-    return np.isfinite(noise) & ~(abs(wide(actual) - wide(expected)) < NOISE_MARGIN * noise)
+def still_wrong(wrong: Array, actual: Array, expected: Array, other: Array, options: argparse.Namespace) -> Array:
+    """Those of the wrong elements that `other`, an equally right result, does not explain."""
+    noise = abs(wide(other) - wide(expected))
+    wrong = wrong & np.isfinite(noise) & ~(abs(wide(actual) - wide(expected)) < NOISE_MARGIN * noise)
+    chaotic = beyond_tolerance(other, expected, options.abs, options.rel).sum()
+    return wrong & (wrong.sum() > STRAGGLERS * chaotic)
 
 
 def nudged(array: Array, seed: str, sign: int) -> Array:
     if is_exact(array.dtype):
         return array
-    step = 2.0 ** -FRACTION_BITS.get(array.dtype.name, 3) * (8 if array.itemsize > 2 else 1)
-    return np.asarray(wide(array) * (1 + sign * step * np.sign(uniform(seed, array.shape)))).astype(array.dtype)
+    draws = uniform(seed, array.shape)
+    last_bits = np.sign(draws) + draws * (16 if array.itemsize > 2 else 1)
+    change = sign * last_bits * 2.0 ** -FRACTION_BITS.get(array.dtype.name, 3)
+    return np.asarray(wide(array) * (1 + change)).astype(array.dtype)
 
 
 def equally_right(module: Module, reference: Any, inputs: Sequence[Array], quick: bool) -> Iterator[list[Array]]:
-    """The results for inputs that are a few bits off, and in double precision: they differ only by rounding.
-
-    It takes many, since among a million chaotic elements some stay close to the reference a few times by chance.
-    """
+    """The results for inputs that are a few bits off, and in double precision: they differ only by rounding."""
     for seed, sign in itertools.product("ab" if quick else "abcdefgh", (1, -1)):
         yield execute(reference, [nudged(array, f"{seed}{index}", sign) for index, array in enumerate(inputs)])
     if not quick and not re.search(r"bitcast|custom-call", module.text):  # These depend on the width.
@@ -165,7 +168,9 @@ def compare(module: Module, inputs: Sequence[Array], results: Sequence[Array], o
     if not any(wrong.any() for wrong in wrongs):
         return "passes"
     for others in equally_right(module, reference, inputs, options.quick):
-        wrongs = [wrong & beyond_noise(*pair, other) for wrong, pair, other in zip(wrongs, pairs, others, strict=True)]
+        wrongs = [
+            still_wrong(wrong, *pair, other, options) for wrong, pair, other in zip(wrongs, pairs, others, strict=True)
+        ]
         if not any(wrong.any() for wrong in wrongs):
             return "passes, with differences that rounding explains"
     index = next(index for index, wrong in enumerate(wrongs) if wrong.any())
