@@ -85,6 +85,13 @@ def test_both_edges_are_found_without_fetching_everything(machine, index):
     assert len(fetched()) <= 8
 
 
+def test_the_address_of_the_index_stays_out_of_the_case(machine, index):
+    machine.ptxas("12.5", SEGFAULT)
+    publish_wheel(index, "12.6", PASS).unlink()
+    found = machine.blamed("k.ptx", "// kernel\n", "ptxas-12.5", versions="ptxas@12.6")
+    assert found.blame.not_tried and "://" not in found.blame.not_tried[0]
+
+
 def test_a_range_or_a_list_fetches_nothing_outside_it(machine, index):
     for version in ("11.8", "12.1.1", "12.1.2", "12.6", "13.0"):
         publish_wheel(index, version, PASS)

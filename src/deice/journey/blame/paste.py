@@ -53,7 +53,7 @@ class Build:
         _, variable, _, language = self._names
         target = Path(self.source).stem.replace("$", "$$").replace(" ", "\\ ") + ".o"
         source, listed, joined = json.dumps(self.source).replace("$", "\\$"), json.dumps(flags), shlex.join(flags)
-        passed_on = shlex.join(word for flag in flags for word in ("-Xswiftc", flag))
+        passed_on = [word for flag in flags for word in ("-Xswiftc", flag)]
         level = flags[0].partition("-Copt-level=")[2]
         profile = f"profile.{'release' if {'--release', '-r'} & set(self.command) else 'dev'}"
         package = f".package.{json.dumps(self.package)}" if self.package else ""
@@ -62,8 +62,8 @@ class Build:
             "cmake": f"in CMakeLists.txt: set_property(SOURCE {source} APPEND PROPERTY COMPILE_OPTIONS {joined})",
             "meson": f"in the target in meson.build: {language}_args: {list(flags)}",
             "bazel": f"in the target in BUILD: copts = {listed}",
-            "swiftpm": f"run: {shlex.join(self.command)} {passed_on}",
-            "cargo": f"in Cargo.toml: [{profile}{package}] opt-level = {level}"
+            "swiftpm": f"run: {shlex.join([*self.command[:2], *passed_on, *self.command[2:]])}",
+            "cargo": f"in Cargo.toml, under [{profile}{package}]: opt-level = {level}"
             if level
             else f"run: RUSTFLAGS={shlex.quote(' '.join(flags))} {shlex.join(self.command)}",
         }.get(self._system)

@@ -66,6 +66,11 @@ def _starts(version: str, prefix: str) -> bool:
     return f"{version}.".startswith(f"{prefix}.")
 
 
+def _plain(reason: str) -> str:
+    """A case is passed around, so it does not keep the address of a private index, nor a long chain of causes."""
+    return re.sub(r"\w+://[^\s)]+", "the index", re.sub(r" (cause|Caused by):.* \1:", ":", reason))
+
+
 class Survey:
     """The marks of the versions tried so far, which can be read whenever the search is stopped."""
 
@@ -235,5 +240,5 @@ class Survey:
         labels = {one: one.version + f" ({one.path})" * (twins[one.version] > 1) for one in marks}
         versions = Versions(**{mark.value: tuple(labels[one] for one in marks if marks[one] is mark) for mark in Mark})
         named = {key if isinstance(key, str) else labels.get(key): reason for key, reason in self._reasons.items()}
-        reasons = tuple(f"{name}: {reason}" for name, reason in named.items() if name)
+        reasons = tuple(f"{name}: {_plain(reason)}" for name, reason in named.items() if name)
         return versions, conclusion(self.known, marks, labels, self._was_asked), reasons
