@@ -83,6 +83,10 @@ def _read(outline: CppIndex, first: int, last: int, is_value: bool) -> tuple[Exp
     words, tokens = outline.words, outline.tokens
     if last - first > MOST_TOKENS:
         return Expression(first, last, [], 0, is_value), []
+    launch = tokens.find(first, last, "<<<")
+    if launch < (opener := tokens.launch_end(launch)) < last:
+        parts = [*tokens.split(launch + 1, opener - 3), *tokens.items(opener)]
+        return Expression(first, last, [], opener, is_value), [(part, True) for part in parts]
     if operands := _split_binary(outline, first, last):
         is_assignment = _PRECEDENCE.get(words[operands[0][1]]) == _ASSIGNMENT and words[operands[0][1]] != "?"
         inner = [(operand, not (is_assignment and operand is operands[0])) for operand in operands]

@@ -95,7 +95,7 @@ class CppIndex(CppOutline):
 
     def call_at(self, index: int) -> int | None:
         """The bracket that holds the arguments, if the name at `index` is called or constructed."""
-        opener = self.path_at[index].last
+        opener = self.tokens.launch_end(self.path_at[index].last)
         if opener in self.declared and self.declared[opener].kind == "variable":
             opener += 1
         return opener if self.words[opener] in ("(", "{") and self.path_at[index].names[-1] == index else None

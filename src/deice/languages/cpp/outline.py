@@ -14,6 +14,7 @@ from deice.outline import Key, Node, Outline, Source, Span
 SHORT_BODY = 6
 _BOILERPLATE = re.compile(r"#\s*pragma\s+(?:GCC|clang)\s+(?:diagnostic|visibility|system_header)")
 _DEFINE = re.compile(r"#\s*define\s+(\w+)")
+_ON_DEVICE = frozenset(["__device__", "device"])  # The second is how nvcc preprocesses the first.
 _NOT_EXPORTED = frozenset(["static", "inline", "__inline", "__inline__", "constexpr", "consteval", "typedef"])
 
 
@@ -85,7 +86,11 @@ class CppOutline(Outline):
             return  # It costs little, and the compiler may have to run it.
         if "friend" in function.specifiers and (function.headers or self.words[function.head] == "["):
             return  # A friend may have attributes and default template arguments only where it is defined.
-        if function.path and len(function.path.names) > 1:  # A member cannot be declared again outside its class.
+        if not _ON_DEVICE.isdisjoint(
+            head[: function.name_at - function.head]
+        ):  # ptxas refuses a call of a function that has no body.
+            stubbed, stub = body, b" {}"
+        elif function.path and len(function.path.names) > 1:  # A member cannot be declared again outside its class.
             stubbed, stub = (body, b" {}") if function.entry else (function, b"")
         else:
             stubbed, stub = body, b";"

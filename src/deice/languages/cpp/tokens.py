@@ -88,6 +88,15 @@ class Tokens:
             index = self.partner.get(index, index) + 1
         self._angles.update((opener, opener) for opener in stack)
 
+    def launch_end(self, index: int) -> int:
+        """The token after `>>>`, if a kernel's launch begins at `index`; else `index` itself."""
+        end = index
+        while self.words[index] == "<<<" and self.words[end] not in _ENDS_ANGLES:
+            if self.words[end : end + 4] == [">", ">", ">", "("]:
+                return end + 3
+            end = self.partner.get(end, end) + 1
+        return index
+
     def is_spaced(self, index: int) -> bool:
         """Whether anything stands between this token and the one before."""
         return self.offsets[index + 1] - self.offsets[index] > len(self.words[index])

@@ -150,14 +150,17 @@ def inline_using(outline: CppIndex) -> Iterator[Edit]:
 
 
 def name_return_type(outline: CppIndex) -> Iterator[Edit]:
-    """`auto f() { return T(); }` becomes `T f();`."""
+    """`auto f() { return T(); }` becomes `T f();`. A local `T` moves out."""
     tokens, words = outline.tokens, outline.words
     for function in outline.decls("function"):
-        if function.brace and function.type and words[function.type[0]] == "auto":
+        if function.brace and function.type and not function.headers and words[function.type[0]] == "auto":
             closer = tokens.closer(function.brace)
             path = outline.path_at.get(tokens.find(function.brace + 1, closer, "return") + 1)
             if path and _is_type(outline, path):
-                named = tokens.put(*function.type, tokens.span(path.first, path.last))
+                symbol = outline.meaning(path.names[0])
+                local = [decl for decl in symbol.decls if function.brace < decl.first < closer] if symbol else []
+                lifted = (tokens.span(decl.first, decl.last) for decl in local)
+                named = tokens.put(function.first, function.type[1], *lifted, tokens.span(path.first, path.last))
                 yield Edit(named, tokens.put(function.colon or function.brace, closer + 1, b";"))
 
 
