@@ -91,6 +91,17 @@ def test_a_sweep_keeps_what_is_used_without_being_named(text):
             "struct A { int x; }; struct B { long x; }; void f(A, B) {}",
             "struct A { long x; }; void f(A, A) {}",
         ),
+        ("drop_parameter", "struct A { A(int); }; void f() { A a(1); }", "struct A { A(); }; void f() { A a; }"),
+        (
+            "drop_parameter",
+            "struct A { A(int); }; struct B { A a; B() : a(1) {} }; void f(B) {}",
+            "struct A { A(); }; struct B { A a; B() : a() {} }; void f(B) {}",
+        ),
+        (
+            "name_return_type",
+            "auto g() { struct A {}; return A{}; } void f() { g(); }",
+            "struct A {}; A g(); void f() { g(); }",
+        ),
         ("make_int", "struct A {}; void f(A a) {}", "void f(int a) {}"),
         ("hoist_type", "template <class> struct V; void f(V<char> a) {}", "void f(char a) {}"),
         ("inline_alias", "template <class T> using P = T *; void f(P<int>) {}", "void f(int *) {}"),

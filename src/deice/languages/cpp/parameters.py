@@ -14,7 +14,10 @@ def _calls(outline: CppIndex, function: Decl) -> list[list[Range]]:
     """The argument lists of the calls that fit a function. A constructor is called by its class's name."""
     is_constructor = function.owner and function.owner.kind == "class" and function.owner.name == function.name
     named = function.owner if is_constructor and function.owner else function
-    openers = (outline.call_at(index) for index in outline.mentions(named))
+    mentions = outline.mentions(named)
+    fields = (outline.declared.get(outline.path_at[index].last) for index in mentions if is_constructor)
+    initialised = [index for field in fields if field and field.owner for index in outline.mentions(field)]
+    openers = (outline.call_at(index) for index in (*mentions, *initialised))
     calls = [outline.tokens.items(opener) for opener in openers if opener]
     least = sum(not parameter.value and not outline.is_pack(parameter) for parameter in function.parameters)
     most = float("inf") if any(map(outline.is_pack, function.parameters)) else len(function.parameters)
@@ -24,9 +27,11 @@ def _calls(outline: CppIndex, function: Decl) -> list[list[Range]]:
 def _cut_from(outline: CppIndex, items: list[Range], position: int, to_end: bool) -> list[Patch]:
     if position >= len(items):
         return []
-    return [
-        outline.tokens.cut_item([*items[:position], (items[position][0], items[-1][1])] if to_end else items, position)
-    ]
+    items = [*items[:position], (items[position][0], items[-1][1])] if to_end else items
+    first, last = items[0]
+    if len(items) == 1 and outline.words[first - 1] == "(" and first - 2 in outline.declared:
+        return [outline.tokens.put(first - 1, last + 1)]  # `T x();` would declare a function.
+    return [outline.tokens.cut_item(items, position)]
 
 
 def drop_parameter(outline: CppIndex) -> Iterator[Edit]:
