@@ -41,6 +41,12 @@ SWIFT = [
         "func f(b: Int) {}\nf(b: 1)\nf(b: 3)",
     ),
     ("merge extension", "struct S {}\nextension S: Error { func f() {} }", "struct S: Error { func f() {} }"),
+    (
+        "drop generic parameter",
+        "func f<T>() -> T { fatalError() }\nlet a: UInt8 = f()",
+        "func f() -> UInt8 { fatalError() }\nlet a: UInt8 = f()",
+    ),
+    ("drop assigned variable", "func f() {\n let a: Int\n a = abs(1)\n}", "func f() { abs(1) }"),
     ("inline alias", "typealias T = [Int]\nvar t: T?", "var t: [Int]?"),
     (
         "drop stored property",

@@ -22,6 +22,7 @@ from deice.process import run, scratch_folder
 from deice.toolchains import Call, toolchain_of
 from deice.toolchains.toolchain import is_system
 
+TURNS = 3  # At any rate of failure, the call wins them all by luck under 1 time in 100.
 STEADY_STACKS, MOST_STACKS = 3, 10
 Echo = Callable[[bytes, bool], None]
 _ABSOLUTE_PATH = re.compile(r"(?:-[\w-]+=|-[A-Z])?(/(?!dev/|proc/)[^#]+)")
@@ -105,12 +106,16 @@ async def freeze(sighting: Sighting, progress: Progress) -> Captured:
 
 
 async def _run_frozen(oracle: Oracle, case: Case, sighting: Sighting) -> tuple[Trial, Sighting]:
-    if (trial := await oracle(case)).same:
-        return trial, sighting
-    was_seen_once = sighting.runs == 1 and sighting.trial.failure
-    if was_seen_once and (await run_in_place(sighting.call, sighting.probe)).verdict is Verdict.PASS:
-        sighting = dataclasses.replace(sighting, runs=2)  # It comes and goes, and the first run was luck.
-    if sighting.runs > 1 or trial.verdict is Verdict.PASS:
+    """If it passes, run it in turn with the call, to tell a form that has lost the failure from a flaky failure."""
+    trial, is_comparable = await oracle(case), sighting.runs == 1 and sighting.trial.failure
+    for _ in range(TURNS if is_comparable else 0):
+        if trial.verdict is not Verdict.PASS:
+            break
+        if (await run_in_place(sighting.call, sighting.probe)).verdict is Verdict.PASS:
+            sighting = dataclasses.replace(sighting, runs=2)  # It comes and goes, and the first run was luck.
+            break
+        trial = await oracle(case)
+    if not trial.same and (sighting.runs > 1 or (not is_comparable and trial.verdict is Verdict.PASS)):
         trial = await shows_again(oracle, case, sighting.runs)
     return trial, sighting
 

@@ -45,6 +45,7 @@ def language(name: str, suffixes: Sequence[str], outline: type[TreeOutline], *pa
         Pass(repairs.replace_type, 0.15, SMALL),
         Pass(repairs.inline_alias, 0.7, MEDIUM, may_grow=True),
         Pass(repairs.inline_variable, 0.4, MEDIUM),
+        Pass(repairs.drop_assigned_variable, 0.3, SMALL),
         Pass(repairs.unwrap_declaration, 0.3, MEDIUM),
         Pass(removals.cut_unparsed, 0.2),
         Pass(removals.drop_tokens, 0.05, SMALL, last_resort=True),

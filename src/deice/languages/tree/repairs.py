@@ -1,5 +1,6 @@
 """Passes that change a declaration together with its uses."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -9,7 +10,8 @@ from deice.outline import Edit, Patch, Piece
 from deice.outline.edits import Patches
 
 MOST_USERS = 20
-MOST_TYPES_MERGED = 6
+MOST_TYPES_MERGED, MOST_TYPES_TRIED = 6, 2
+_ASSIGNED = re.compile(rb"\s*=(?![=>])\s*")
 
 
 def together(subject: Patch, repairs: list[Patch], variant: str = "") -> Edit:
@@ -77,11 +79,16 @@ def _replacement(name: Syntax, *pieces: Piece) -> Patch:
 
 
 def drop_generic_parameter(outline: TreeOutline) -> Iterator[Edit]:
-    """Remove a generic parameter and its arguments. A plain type, or its bound, takes its place."""
-    return _alone_and_together(_generic_removals(outline))
+    """Remove a generic parameter and its arguments. A plain type, its bound or a type in use takes its place."""
+    removals = list(_generic_removals(outline))
+    yield from _alone_and_together((name, patches) for name, variant, patches in removals if not variant)
+    yield from (together(patches[0], patches[1:], variant) for _, variant, patches in removals if variant)
 
 
-def _generic_removals(outline: TreeOutline) -> Iterator[tuple[str, list[Patch]]]:
+def _generic_removals(outline: TreeOutline) -> Iterator[tuple[str, str, list[Patch]]]:
+    lets = (syntax for syntax in outline.all if syntax.type in ("type_annotation", "let_declaration"))
+    in_use = dict.fromkeys(outline.spelling(syntax.after(":")) for syntax in lets)
+    others = [name for name in in_use if name.isalnum() and name.encode() not in outline.plain_types]
     for brackets in outline.focused():
         if brackets.type != "type_parameters" or not (owner := brackets.parent):
             continue
@@ -93,11 +100,13 @@ def _generic_removals(outline: TreeOutline) -> Iterator[tuple[str, list[Patch]]]
             name, *bounds = [word for word in outline.words_in(parameter) if word not in ("each", "const")] or [""]
             repairs = [items.removal(index) for items in lists if len(items.items) == len(parameters.items)]
             inside = [use for use in outline.mentions[name] if owner.holds(use) and not parameter.holds(use)]
-            plains = {name: b"1" if parameter.type == "const_parameter" else outline.plain_types[0]}
-            if inside and bounds and parameter.type != "const_parameter":
-                plains[""] = bounds[0].encode()
-            for key, plain in plains.items():
-                yield key, [parameters.removal(index), *repairs, *(use.becomes(plain) for use in inside)]
+            is_constant = parameter.type == "const_parameter"
+            plains = {"": b"1" if is_constant else outline.plain_types[0]}
+            if inside and not is_constant:
+                guesses = [*bounds[:1], *(others if len(others) <= MOST_TYPES_TRIED else ())]
+                plains |= {guess: guess.encode() for guess in guesses if guess != name}
+            for variant, plain in plains.items():
+                yield name, variant, [parameters.removal(index), *repairs, *(use.becomes(plain) for use in inside)]
 
 
 def _uses_of(outline: TreeOutline, item: Item) -> list[Syntax]:
@@ -142,6 +151,18 @@ def inline_variable(outline: TreeOutline) -> Iterator[Edit]:
                 yield Edit(Patch(item.start, item.end), uses[0].becomes(value.span))
             elif not uses and item.kind == "statement":
                 yield Edit(Patch(item.start, value.start), variant="bare value")
+
+
+def drop_assigned_variable(outline: TreeOutline) -> Iterator[Edit]:
+    """Remove a variable that is only written, and keep the values."""
+    for item in outline.items:
+        names = [each for each in item.own if each.type in outline.names and outline.binds(each)]
+        if item.kind == "statement" and len(names) == 1 and (block := item.syntax.parent):
+            uses = [use for use in outline.mentions[outline.spelling(names[0])] if item.end <= use.start < block.end]
+            signs = [match for use in uses if (match := _ASSIGNED.match(outline.text, use.end))]
+            if uses and len(signs) == len(uses):
+                repairs = [Patch(use.start, sign.end()) for use, sign in zip(uses, signs, strict=True)]
+                yield together(Patch(item.start, item.end), repairs)
 
 
 def unwrap_declaration(outline: TreeOutline) -> Iterator[Edit]:
