@@ -77,3 +77,8 @@ def test_a_failure_of_ptxas_goes_down_to_ptx():
     (child,) = asyncio.run(collected(NVCC.lower(case_of('__global__ void k() { asm("no.such.thing;"); }\n'))))
     assert b"no.such.thing" in child.files["k.ptx"]
     assert child.steps[0].argv[0].endswith("/ptxas")
+
+
+def test_a_hint_runs_the_stages_of_the_scripts_call_and_gives_every_error(tmp_path):
+    argv = ["nvcc", "-Xcompiler", "-fsyntax-only,-Wfatal-errors", "-c", "-o", "/elsewhere/k.o", "k.cup"]
+    assert NVCC.hint(Call(argv, tmp_path)).argv == ("nvcc", "-Xcompiler", "-fsyntax-only,-w", "k.cup", "-c", "-w")
