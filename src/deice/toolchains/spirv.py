@@ -61,7 +61,7 @@ TOOLCHAINS = (
     Toolchain(
         name="spirv-opt",
         programs=re.compile(r"spirv-opt(?:-[\d.]+)?"),
-        banner=re.compile(r"^SPIRV-Tools v(?P<version>\d+(?:\.\d+)*).*", re.M),
+        banner=re.compile(r"^SPIRV-Tools v?(?P<version>\d+(?:\.\d+)*).*", re.M),
         known_by_name=True,
         freeze=_freeze,
         stage=stage,

@@ -16,7 +16,9 @@ from deice.toolchains.option_groups import positions
 from deice.toolchains.ptxas import BANNER
 from deice.toolchains.toolchain import Call, Toolchain
 
-_LIGHT_PRELUDE = ("-D__CUDA_RUNTIME_H__", "-include", str(Path(__file__).with_name("prelude.h")))
+# The launch stub includes the second header by itself, and only -Xcompiler reaches the stage that compiles it.
+_GUARDS = "-D__CUDA_RUNTIME_H__,-D__COMMON_FUNCTIONS_H__"
+_LIGHT_PRELUDE = ("-Xcompiler", _GUARDS, "-include", str(Path(__file__).with_name("prelude.h")))
 _HOST_SYNTAX_ONLY = ("-Xcompiler", "-fsyntax-only")
 
 
