@@ -28,7 +28,10 @@ def judge(case: Case, finished: Finished) -> Trial:
     if case.check.kind == "match" and (match := re.search(case.check.pattern, log, re.M)):
         failure = Failure(toolchain, "rejects-valid", True, _line_around(log, match.start()))
         matched = [error for error in errors if _is_matched(error.message, case.check.pattern, log)]
-        others = tuple(error for error in errors if error not in matched)
+        # Later errors in the launch stub that nvcc wrote only follow from the first.
+        later = errors[errors.index(matched[0]) :] if matched else ()
+        echoes = [error for error in later if error.places and ".cudafe1." in error.places[0].file]
+        others = tuple(error for error in errors if error not in matched and error not in echoes)
         clues = Clues(matched[0].places) if matched else Clues()
         return Trial(Verdict.SAME, failure, others, finished.seconds, log, clues)
     if failure is None:
