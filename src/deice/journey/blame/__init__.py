@@ -108,7 +108,8 @@ class _Inquiry:
         self._store(workarounds=())
         log = self.folder.path / "original" / "log.txt"
         names = read_clues(log.read_text(errors="replace")).names if log.is_file() else ()
-        async for text in Workarounds(self.lab, quick, self.original, self.build, guilt, names).found():
+        workarounds = Workarounds(self.lab, quick, self.original, self.build, guilt, names, self.folder.findings.stage)
+        async for text in workarounds.found():
             self._offer(text)
         if self.small.compiler:
             await self._survey(spec, *surveyed)

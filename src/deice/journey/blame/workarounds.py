@@ -26,7 +26,11 @@ _LEVELS = {
     "rustc": tuple(f"-Copt-level={level}" for level in "3210"),
 }
 _DEFAULT_LEVELS = {"llc": "-O2", "ptxas": "-O3"}
-_STAGE_LEVELS = {"nvcc": ("-Xptxas=-O1", "-Xptxas=-O0", "-Xcicc=-O0"), "glslang": ("-Od",)}
+# For these drivers, by the stage that fails.
+_STAGE_LEVELS = {
+    "nvcc": {"ptxas": ("-Xptxas=-O1", "-Xptxas=-O0", "-Xcicc=-O0"), "cicc": ("-Xcicc=-O0",)},
+    "glslang": {"glslang": ("-Od",)},
+}
 _C_FUNCTION = r"(?<=[\s*&])(?=(?:\w+::)*{}\s*\((?:[^(){{}};]|\([^(){{}};]*\))*\)[^(){{}};]*\{{)"
 _ATTRIBUTES = {
     "gcc": (_C_FUNCTION, '__attribute__((optimize("O0")))'),
@@ -46,6 +50,7 @@ class Workarounds:
     build: Build
     guilt: Guilt | None
     functions: Sequence[str]
+    stage: str | None
 
     @property
     def toolchain(self) -> str:
@@ -98,7 +103,8 @@ class Workarounds:
 
     async def _lower_level(self) -> Change | None:
         if self.toolchain in _STAGE_LEVELS:
-            return await self._first_cure(Change((flag,)) for flag in _STAGE_LEVELS[self.toolchain])
+            flags = _STAGE_LEVELS[self.toolchain].get(self.stage or "", ())
+            return await self._first_cure(Change((flag,)) for flag in flags)
         levels, given = _LEVELS.get(self.toolchain, ()), [(), *flags_of(self.original, _LEVEL)][-1]
         now = "".join(given) or _DEFAULT_LEVELS.get(self.toolchain)
         if not now:
