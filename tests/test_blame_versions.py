@@ -52,12 +52,15 @@ def test_a_version_is_good_only_if_it_builds_the_original(machine):
     assert found.workarounds[-1].startswith("use ptxas 12.8")
 
 
-def test_a_bad_version_that_builds_the_original_is_a_last_resort(machine):
+def test_a_version_that_fails_only_on_the_small_file_is_good_but_is_no_fix(machine):
     machine.ptxas("12.5", SEGFAULT)
-    machine.ptxas("12.4", f"grep -q large k.ptx || {SEGFAULT}")
+    for version in ("12.3", "12.4", "12.6"):
+        machine.ptxas(version, f"grep -q large k.ptx || {SEGFAULT}")
     found = blame(reduced_case(machine))
-    assert found.versions == Versions(("12.4", "12.5"))
-    assert found.workarounds[-1] == f"use ptxas 12.4 ({machine.bin}/ptxas-12.4), which fails only on the small file"
+    assert found.versions == Versions(("12.5",), ("12.3", "12.4", "12.6"))
+    assert "The small file fails with 12.6 too" in found.blame.conclusion
+    assert "A regression: 12.4 is good" in found.blame.conclusion and "fixed" not in found.blame.conclusion
+    assert found.workarounds[-1] == f"use ptxas 12.6 ({machine.bin}/ptxas-12.6), which fails only on the small file"
 
 
 def test_a_lower_level_is_offered_if_and_only_if_it_builds_the_original(machine):

@@ -151,7 +151,7 @@ class _Inquiry:
             self._store(versions=versions)
             self._store_detail(conclusion=conclusion, not_tried=not_tried)
             if compiler := survey.nearest_usable():
-                caveat = "" if survey.marks[compiler] is Mark.GOOD else ", which fails only on the small file"
+                caveat = ", which fails only on the small file" * (compiler in survey.fails_small)
                 self._offer(self.build.using(with_compiler(original, compiler).compiler or compiler, caveat))
 
     def _offer(self, workaround: str) -> None:

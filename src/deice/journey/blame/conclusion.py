@@ -31,11 +31,13 @@ def age(compiler: Compiler) -> tuple[tuple[int, ...], bool, str]:
     return version_key(compiler.version), is_trunk, date[0] if date else ""
 
 
-def conclusion(known: Compiler, marks: Mapping[Compiler, Mark], labels: Mapping[Compiler, str], was_asked: bool) -> str:
+def conclusion(
+    known: Compiler, marks: Mapping[Compiler, Mark], labels: Mapping[Compiler, str], was_asked: bool, has_others: bool
+) -> str:
     """`was_asked` says that the user named versions to try."""
     upstream = sorted((compiler for compiler in marks if not is_fork(compiler)), key=age)
     bad, good = ([compiler for compiler in upstream if marks[compiler] is mark] for mark in (Mark.BAD, Mark.GOOD))
-    if len(marks) == 1:
+    if not has_others:
         advice = "" if was_asked else ": `deice blame --versions all` fetches some"
         return f"No other version was tried{advice}."
     if not good and bad in ([], [known]):

@@ -80,6 +80,7 @@ class Survey:
         self.known = small.compiler
         self.source = FETCHED_AS.get(self.known.toolchain, ("", ""))[0]
         self.marks = {self.known: Mark.BAD}
+        self.fails_small: set[Compiler] = set()
         self._builds_original: list[Compiler] = []
         self._reasons: dict[Compiler | str, str] = {}
         self._on_original: set[Compiler] = set()
@@ -105,8 +106,7 @@ class Survey:
             while unsure := self._unsure():
                 await self._try_original(unsure[0])
             if self.marks == before:
-                break
-        await self._try_bad_neighbours()
+                return
 
     async def _find_edge(self, side: list[str]) -> None:
         """Search away from the known version, between the nearest good one that was tried and the bad one before it."""
@@ -168,6 +168,8 @@ class Survey:
         if compiler not in self.marks:
             self.lab.progress.step(f"Trying {compiler.toolchain} {compiler.version}")
             self.marks[compiler], _ = await self._mark(self.small, compiler)
+            if self.marks[compiler] in (Mark.BAD, Mark.DIFFERENT):
+                self.fails_small.add(compiler)
             if self.marks[compiler] in (Mark.DIFFERENT, Mark.UNTESTABLE):  # Reducing may be to blame for that.
                 await self._try_original(compiler)
         return self.marks[compiler]
@@ -208,29 +210,28 @@ class Survey:
         return mark, trial
 
     def _unsure(self) -> list[Compiler]:
-        """The good versions that are still to be tried on the original, since the small file may pass by luck."""
+        """Those at an edge that are yet to be tried on the original, which may differ from the small file.
+
+        An intermittent failure that was seen stays seen, since the original might pass by luck.
+        """
         clear = [one for one in sorted(self.marks, key=age) if self.marks[one] in (Mark.GOOD, Mark.BAD)]
         line = [one for one in clear if one == self.known or not is_fork(one)]
-        bad = [index for index, one in enumerate(line) if self.marks[one] is Mark.BAD]
-        edges = [one for index, one in enumerate(line) if index - 1 in bad or index + 1 in bad]
+        marks = [Mark.GOOD, *(self.marks[one] for one in line), Mark.GOOD]
+        edges = [one for index, one in enumerate(line) if len(set(marks[index : index + 3])) > 1]
         wanted = edges + clear if self._original_seconds < CHEAP_SECONDS or len(line) == 1 else edges
-        return [one for one in wanted if self.marks[one] is Mark.GOOD and one not in self._on_original]
+        is_steady = self.small.check.rate >= 1
+        return [
+            one
+            for one in wanted
+            if one not in self._on_original
+            and (self.marks[one] is Mark.GOOD or (is_steady and one.banner != self.known.banner))
+        ]
 
     def nearest_usable(self) -> Compiler | None:
-        """The next newer version that builds the original, or else the next older. A good one comes first."""
-        usable = [one for one in self._builds_original if self.marks[one] is Mark.GOOD] or self._builds_original
-        return next(iter(self._neighbours(usable)), None)
-
-    def _neighbours(self, compilers: list[Compiler]) -> list[Compiler]:
-        newer = sorted((one for one in compilers if age(one) >= age(self.known)), key=age)
-        return newer[:1] + sorted(set(compilers) - set(newer), key=age)[-1:]
-
-    async def _try_bad_neighbours(self) -> None:
-        """With no good version to offer, a bad one may do: the small file can reach a bug that the original misses."""
-        others = [one for one in self.marks if one not in self._on_original and one.banner != self.known.banner]
-        for compiler in self._neighbours([one for one in others if self.marks[one] is Mark.BAD]):
-            if not self._builds_original and await self.lab.builds_original(with_compiler(self.original, compiler)):
-                self._builds_original.append(compiler)
+        """The next newer version that builds the original, or else the next older. One without the bug comes first."""
+        usable = [one for one in self._builds_original if one not in self.fails_small] or self._builds_original
+        newer = [one for one in usable if age(one) >= age(self.known)]
+        return min(newer, key=age) if newer else max(usable, key=age, default=None)
 
     def findings(self) -> tuple[Versions, str, tuple[str, ...]]:
         """The versions by mark, what follows from them, and why some could not be tried."""
@@ -241,4 +242,9 @@ class Survey:
         versions = Versions(**{mark.value: tuple(labels[one] for one in marks if marks[one] is mark) for mark in Mark})
         named = {key if isinstance(key, str) else labels.get(key): reason for key, reason in self._reasons.items()}
         reasons = tuple(f"{name}: {_plain(reason)}" for name, reason in named.items() if name)
-        return versions, conclusion(self.known, marks, labels, self._was_asked), reasons
+        latent = [one for one in marks if marks[one] is Mark.GOOD and one in self.fails_small]
+        # Such a version ends the user's trouble, but it holds no fix.
+        telling = {one: mark for one, mark in marks.items() if one not in latent or age(one) < age(self.known)}
+        said = [f"The small file fails with {labels[one]} too, though the original builds." for one in latent]
+        said.append(conclusion(self.known, telling, labels, self._was_asked, len(marks) > 1))
+        return versions, " ".join(said), reasons

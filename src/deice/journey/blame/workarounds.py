@@ -27,7 +27,7 @@ _LEVELS = {
 }
 _DEFAULT_LEVELS = {"llc": "-O2", "ptxas": "-O3"}
 # For these drivers, by the stage that fails.
-_STAGE_LEVELS = {
+_STAGE_LEVELS: dict[str, dict[str, tuple[str, ...]]] = {
     "nvcc": {"ptxas": ("-Xptxas=-O1", "-Xptxas=-O0", "-Xcicc=-O0"), "cicc": ("-Xcicc=-O0",)},
     "glslang": {"glslang": ("-Od",)},
 }
