@@ -102,6 +102,8 @@ def test_a_sweep_keeps_what_is_used_without_being_named(text):
             "auto g() { struct A {}; return A{}; } void f() { g(); }",
             "struct A {}; A g(); void f() { g(); }",
         ),
+        ("unwrap_class", "struct W { int *p; }; int f(W w) { return *w.p; }", "int f(int *w) { return *w; }"),
+        ("declare_with_class", "struct A {}; A *a; void f() { a; }", "struct A {} *a; void f() { a; }"),
         ("make_int", "struct A {}; void f(A a) {}", "void f(int a) {}"),
         ("hoist_type", "template <class> struct V; void f(V<char> a) {}", "void f(char a) {}"),
         ("inline_alias", "template <class T> using P = T *; void f(P<int>) {}", "void f(int *) {}"),
@@ -128,7 +130,8 @@ def test_a_sweep_keeps_what_is_used_without_being_named(text):
 )
 def test_a_rewrite_repairs_its_uses(rewrite, before, after):
     state = swept(before)
-    proposed = [words(state.patched(edit.patches).files["a.cpp"]) for edit in PASSES[rewrite].propose(state.outline)]
+    edits, keep = PASSES[rewrite].propose(state.outline), state.sweep.live if PASSES[rewrite].moves else ()
+    proposed = [words(state.patched(edit.patches, keep).files["a.cpp"]) for edit in edits]
     assert words(after.encode()) in proposed
 
 

@@ -32,6 +32,7 @@ class Pass:
     max_bytes: float = float("inf")
     last_resort: bool = False
     may_grow: bool = False
+    moves: bool = False  # It moves declarations, which a sweep would take for gone.
     odds_of_variants: Mapping[str, float] = field(default_factory=dict)
     named_by_errors: bool = False  # An error says which edit of a batch was wrong, so batches can be large.
     # Variants that always leave valid code. A miss shows that the failure needs that text, so wider cuts can wait.

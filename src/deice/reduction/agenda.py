@@ -29,6 +29,10 @@ class Entry:
     history: str = ""
 
     @property
+    def is_unswept(self) -> bool:
+        return self.history == "unswept" or self.source.moves
+
+    @property
     def kind(self) -> str:
         variant = f" ({self.edit.variant})" if self.edit.variant else ""
         return self.source.name + variant

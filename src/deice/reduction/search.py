@@ -207,7 +207,7 @@ class Search:
             if not entries:
                 return [], False
             keys, leader = [entry.key for entry in entries], entries[0]
-            keep = state.sweep.live if leader.history == "unswept" else restored
+            keep = state.sweep.live if leader.is_unswept else restored
             candidate = state.patched((patch for entry in entries for patch in entry.edit.patches), keep)
             blamed: set[int] = set()
             missing: set[Node] = set()
@@ -222,7 +222,7 @@ class Search:
                     blamed, missing, *_ = find_culprits(state, candidate, edits, trial.diagnostics)
             repairs += 1
             if len(entries) == 1 and (blamed or not missing):
-                swept = leader.history != "unswept" and len(candidate.sweep.cuts) > len(state.sweep.cuts)
+                swept = not leader.is_unswept and len(candidate.sweep.cuts) > len(state.sweep.cuts)
                 self._miss(leader, Miss(state.size, self._memory.round, agenda.context(leader), bool(blamed), swept))
                 return ([] if blamed else keys), False
             if not blamed and not missing:
@@ -250,6 +250,6 @@ class Search:
             self._memory.won_in_round = True
             self._growing_wins += entries[0].source.may_grow and after.order >= before.order
             self._trail.accept(entries[0].kind, after, before.size, len(entries))
-            is_stale = after.size < 0.6 * len(after.outline.text) or entries[0].history == "unswept"
+            is_stale = after.size < 0.6 * len(after.outline.text) or entries[0].is_unswept
             if is_stale or self._tests_on_outline * BYTES_OUTLINED_PER_TEST >= after.size:
                 await self._outline_afresh(after.rendering.as_source())

@@ -91,6 +91,7 @@ CLANG = Toolchain(
     flags=_flags,
     hint=lambda call: _hint("clang", call),
     lower=from_clang,
+    verifier_flags=("-mllvm -verify-machineinstrs",),
 )
 GCC = Toolchain(
     name="gcc",

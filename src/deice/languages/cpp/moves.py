@@ -182,6 +182,17 @@ def inline_variable(outline: CppIndex) -> Iterator[Edit]:
                 yield Edit(tokens.put(other.last - 1, decl.type[1], b","), variant="one declaration")
 
 
+def declare_with_class(outline: CppIndex) -> Iterator[Edit]:
+    """`struct A {}; A a;` becomes `struct A {} a;`."""
+    tokens = outline.tokens
+    for variable in outline.decls("variable"):
+        if variable.type == (variable.first, variable.first + 1) and (symbol := outline.meaning(variable.first)):
+            for holder in symbol.decls[-1:] if symbol.kind == "class" else ():
+                if holder.brace and holder.owner is variable.owner and not (holder.headers or holder.declarators):
+                    declarators = tokens.span(variable.first + 1, variable.last)
+                    yield Edit(outline.cut(variable), tokens.put(holder.last - 1, holder.last, declarators))
+
+
 def inline_function(outline: CppIndex) -> Iterator[Edit]:
     """Replace calls by the body: its one returned expression, or its statements where the call is a statement."""
     tokens, words = outline.tokens, outline.words

@@ -215,6 +215,22 @@ def replace_class(outline: CppIndex) -> Iterator[Edit]:
             yield Edit(*(tokens.put(*outline.extent(index), *name) for index in names), *cuts, variant="other")
 
 
+def unwrap_class(outline: CppIndex) -> Iterator[Edit]:
+    """Replace a class that only wraps one field by the type of that field."""
+    tokens, words = outline.tokens, outline.words
+    for wrapper in outline.decls("class"):
+        if wrapper.path and not (wrapper.headers or wrapper.colon) and len(wrapper.children) == 1:
+            [field] = outline.members(wrapper)
+            if field.kind == "variable" and len(field.declarators) == 1:
+                inner = field.first, field.name_at
+                names = (index for index in outline.mentions(wrapper) if not wrapper.first <= index < wrapper.last)
+                types = (tokens.put(*outline.extent(index), *outline.copy(inner, {}, index)) for index in names)
+                reads = (
+                    tokens.put(index - 1, index + 1) for index in outline.mentions(field) if words[index - 1] == "."
+                )
+                yield Edit(outline.cut(wrapper), *types, *reads)
+
+
 def merge_classes(outline: CppIndex) -> Iterator[Edit]:
     """Of two classes with like members, the later one takes the place and the name of the earlier."""
     tokens = outline.tokens
