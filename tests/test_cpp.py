@@ -40,6 +40,8 @@ def words(data):
         "namespace n { template <class T> T g(T); int spare(); } namespace m { using n::g; int g(); }"
         "int f() { return m::g(1); }",
         "struct spare; int get(spare *); struct A { int get(); }; int f(A a) { return a.get(); }",
+        "#include <spare/b.h>\n#include <array>\n"
+        "static int g() { return spare::x; } std::array<int, 1> f() { return {}; }",
         "struct A { A operator+(A); A spare(); }; A f(A a) { return a + a; }",
         "struct P { int a, b; static int spare; }; P f() { return {1, 2}; }",
         "struct B { int x; int spare(); }; template <class T> struct D : T { int g() { return this->x; } };"

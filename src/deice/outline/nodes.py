@@ -24,6 +24,7 @@ class Node:
     droppable = True
     stub: bytes | None = None  # What stands in for it when it is a body that the failure does not need.
     spared_by: Key = None  # A name whose use rules out the stub.
+    unseen_bytes = 0  # A guess at the text that it brings in, as an `#include` does.
     risky_stub = False  # The program may not compile with the stub.
 
     def __init__(self, kind: str, start: int, end: int) -> None:

@@ -35,7 +35,7 @@ class Weights:
             own = node.end - node.start - sum(child.end - child.start for child in node.children)
             uses = [(offset, self._held[key] / counts[key]) for offset, key in near[node] if key in self._held]
             shares += uses + (_passed_on(outline, node, uses) if node.start >= self._users_from else [])
-            weight = own + sum(share for _, share in uses)
+            weight = own + node.unseen_bytes + sum(share for _, share in uses)
             self.density[node] = weight / (own + 20) + (self._per_byte if node.start >= self._users_from else 0)
             if not node.wrapper:
                 self._hand_up(node, distance, weight + self._carried[node], node.attached or node in state.kept)

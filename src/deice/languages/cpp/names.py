@@ -66,6 +66,7 @@ MEMBER = "."  # A member of any class.
 FUNCTION = "()"  # A function of any namespace, as argument-dependent lookup finds it.
 ANYWHERE = "::"  # Anything in any namespace.
 EVALUATED = "="  # A function that is called where the compiler may have to run it.
+LIBRARY = "#"  # A namespace that only an included header declares.
 GUIDE = "->"  # A deduction guide.
 
 

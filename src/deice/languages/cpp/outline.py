@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from deice.languages.cpp import names
 from deice.languages.cpp.declarations import Decl, is_name, read_declaration, read_path
@@ -12,7 +13,9 @@ from deice.languages.cpp.uses import Resolver
 from deice.outline import Key, Node, Outline, Source, Span
 
 SHORT_BODY = 6
+HEADER_BYTES = 100_000
 _BOILERPLATE = re.compile(r"#\s*pragma\s+(?:GCC|clang)\s+(?:diagnostic|visibility|system_header)")
+_INCLUDE = re.compile(r"#\s*include\s*<(\w+)([/>])")
 _DEFINE = re.compile(r"#\s*define\s+(\w+)")
 _ON_DEVICE = frozenset(["__device__", "device"])  # The second is how nvcc preprocesses the first.
 _NOT_EXPORTED = frozenset(["static", "inline", "__inline", "__inline__", "constexpr", "consteval", "typedef"])
@@ -102,11 +105,7 @@ class CppOutline(Outline):
         if decl.kind in ("namespace", "linkage"):
             self._declare_namespace(decl)
         elif decl.kind == "directive":
-            text = self.words[decl.first]
-            if macro := _DEFINE.match(text):
-                decl.name = macro[1]
-                decl.defines = self._enter(decl, self.globals, macro[1])
-            decl.attached = not _BOILERPLATE.match(text)
+            self._declare_directive(decl)
         elif decl.kind == "using directive":
             decl.attached = True
             if decl.value and (used := self._scope_named(read_path(self.tokens, decl.value[0]).names, decl.scope)):
@@ -115,6 +114,22 @@ class CppOutline(Outline):
             decl.entry = self.words[decl.head] == "template"
         elif decl.kind != "assertion":
             self._declare_named(decl)
+
+    def _declare_directive(self, decl: Decl) -> None:
+        text = self.words[decl.first]
+        decl.attached = not _BOILERPLATE.match(text)
+        if macro := _DEFINE.match(text):
+            decl.name = macro[1]
+            decl.defines = self._enter(decl, self.globals, macro[1])
+        elif (library := _INCLUDE.match(text)) and library[1] in self._qualified_names:
+            # `<cub/...>` goes with the last `cub::`, and `<vector>` with the last `::vector`.
+            decl.defines = [(names.LIBRARY if library[2] == "/" else names.MEMBER) + library[1]]
+            decl.attached, decl.unseen_bytes = False, HEADER_BYTES
+
+    @cached_property
+    def _qualified_names(self) -> set[str]:
+        words = self.words
+        return {words[index + side] for index, word in enumerate(words) if word == "::" for side in (-1, 1)}
 
     def _declare_namespace(self, decl: Decl) -> None:
         decl.inner = decl.scope

@@ -165,6 +165,8 @@ class Resolver:
                     keys.append(names.MEMBER + name)
             elif name in scope.names and is_above and self._words[index + 1] != "::":
                 break
+        if not symbols and self._words[index + 1] == "::":
+            keys.append(names.LIBRARY + name)
         if not symbols and any(decl.kind == "using directive" for decl in holders[0].decls):
             keys.append(names.ANYWHERE + name)
         return symbols, keys
