@@ -148,7 +148,7 @@ def test_layout():
         "    int x;",
         "  } inner;",
         "};",
-        "template < int... I> void f(V<int> v, int n) {",
+        "template <int... I> void f(V<int> v, int n) {",
         "  for(; n; --n)g(sizeof...(I), [] {});",
         "#pragma omp task",
         "  if (n) {",

@@ -43,7 +43,8 @@ def drop_comment(outline: Outline) -> Iterator[Edit]:
 def _is_spaced(tokens: Tokens, index: int) -> bool:
     """The author's spacing, mended where edits have joined tokens that were apart."""
     before, word = tokens.words[index - 1 : index + 1]
-    opens_arguments = before == "<" and word != "::" and not tokens.is_spaced(index - 1)
+    is_angle = before == "<" and (not tokens.is_spaced(index - 1) or tokens.words[index - 2] == "template")
+    opens_arguments = is_angle and word != "::"
     if before in _TIGHT_AFTER or word in _TIGHT_BEFORE or opens_arguments or before + word in ("{}", "<>"):
         return False
     is_balanced = before in ("=", ":", "?") and tokens.is_spaced(index - 1)

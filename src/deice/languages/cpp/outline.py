@@ -27,6 +27,7 @@ class CppOutline(Outline):
         self.tokens = self.read_tokens(source)
         self.words = self.tokens.words
         self.globals = Scope(None)
+        self.libraries: list[Decl] = []  # The includes of the form `<library/header>`.
         self.resolver = Resolver(self.tokens, self.globals)
         for first, last in self.tokens.files:
             self._read_members(first, last, None, self.globals, 0)
@@ -125,6 +126,7 @@ class CppOutline(Outline):
             # `<cub/...>` goes with the last `cub::`, and `<vector>` with the last `::vector`.
             decl.defines = [(names.LIBRARY if library[2] == "/" else names.MEMBER) + library[1]]
             decl.attached, decl.unseen_bytes = False, HEADER_BYTES
+            self.libraries += [decl] if library[2] == "/" else []
 
     @cached_property
     def _qualified_names(self) -> set[str]:

@@ -29,6 +29,8 @@ def _declared_by(outline: CppIndex, statement: Statement) -> list[Decl]:
 
 def _role(outline: CppIndex, decl: Decl) -> str | None:
     """What sort of declaration this is, as far as that bears on removing it. None if the program plainly needs it."""
+    if decl.kind == "directive" and outline.libraries and decl not in outline.libraries and not decl.name:
+        return None  # A library may bring the same header in, and could then never go itself.
     if decl.path and outline.has_arguments(decl.name_at):
         return "specialisation"
     if not any(outline.users.get(key) for key in decl.defines):
