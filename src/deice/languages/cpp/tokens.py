@@ -76,7 +76,10 @@ class Tokens:
         return self._angles.get(index, index)
 
     def _follows_template(self, index: int) -> bool:
-        return self.words[index - 1] in self.templates or self.words[index - 2] == "template"
+        if self.words[index - 1] in self.templates or self.words[index - 2] == "template":
+            return True
+        # A header that is still an `#include` line declares templates unseen.
+        return self.words[index - 3 : index - 1] == ["std", "::"] and not self.is_spaced(index)
 
     def _match_angles(self, first: int) -> None:
         words, stack, index = self.words, [first], first + 1

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 _MARKER = re.compile(rb'# \d+ "(.*)"((?: \d)*)')
 _INCLUDE = re.compile(rb'#include(?:_next)? (["<].*?[">])')
+_STANDARD = re.compile(rb"<\w+>")
 _QUALIFIER = re.compile(rb"__attribute__\(\((global|device|host|shared|constant|managed)\)\)")
 
 
@@ -45,10 +46,12 @@ def flatten(output: bytes, stays: Callable[[str, bool], bool]) -> Flattened:
                 include = b""
         elif hidden or is_built_in or not line.strip():
             continue
-        elif directive := _INCLUDE.match(line):
-            include = directive[1]
         else:
-            result.lines.append(_QUALIFIER.sub(rb"__\1__", line))
+            if _STANDARD.fullmatch(include):  # It was not entered, since an earlier header brought it in. That may go.
+                result.lines.append(b"#include " + include)
+            directive = _INCLUDE.match(line)
+            include = directive[1] if directive else b""
+            result.lines += [] if directive else [_QUALIFIER.sub(rb"__\1__", line)]
     return result
 
 
