@@ -106,6 +106,8 @@ def test_a_sweep_keeps_what_is_used_without_being_named(text):
         ),
         ("unwrap_class", "struct W { int *p; }; int f(W w) { return *w.p; }", "int f(int *w) { return *w; }"),
         ("declare_with_class", "struct A {}; A *a; void f() { a; }", "struct A {} *a; void f() { a; }"),
+        ("drop_clause", "void f() {\n#pragma omp task if(g(1)) untied\n; }", "void f() { #pragma omp task untied ; }"),
+        ("make_call_a_variable", "int g(); int f() { return g(); }", "int g; int f() { return g; }"),
         ("make_int", "struct A {}; void f(A a) {}", "void f(int a) {}"),
         ("hoist_type", "template <class> struct V; void f(V<char> a) {}", "void f(char a) {}"),
         ("inline_alias", "template <class T> using P = T *; void f(P<int>) {}", "void f(int *) {}"),

@@ -52,6 +52,8 @@ class Language:
     outline: Callable[[Source], Outline]
     passes: Sequence[Pass]
     binary: bool = False
+    # Any part may decide whether an edit elsewhere wins, so the last resort tries every failed edit once more.
+    retries_all: bool = False
     tokens: Callable[[bytes], int] = count_tokens
     # Forms of the input that are easier to reduce. The first that still fails is used.
     normal_forms: Callable[[Files], Iterator[Files]] = lambda files: iter(())

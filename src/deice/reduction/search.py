@@ -159,6 +159,8 @@ class Search:
             memory.won_in_round = False
         elif not memory.last_resort:
             memory.last_resort = True
+            if self._language.retries_all and not self._is_bulk:
+                memory.misses = {key: miss for key, miss in memory.misses.items() if miss.size == self._state.size}
         else:
             is_sound = await self._trail.confirm()
             if not is_sound:

@@ -58,10 +58,13 @@ LANGUAGE = Language(
         Pass(moves.lift_member, 0.3, SMALL, moves=True),
         Pass(moves.inline_variable, 0.4, MEDIUM),
         Pass(moves.inline_function, 0.4, MEDIUM),
+        Pass(moves.make_call_a_variable, 0.5, SMALL),
+        Pass(scraps.drop_clause, 0.4, MEDIUM),
         Pass(moves.declare_with_class, 0.7, SMALL, moves=True, last_resort=True),
         Pass(scraps.drop_type, 0.5, SMALL, last_resort=True),
         Pass(scraps.drop_tokens, 0.05, SMALL, last_resort=True),
     ),
+    retries_all=True,
     normal_forms=layout.normal_forms,
     layout=layout.layout,
 )

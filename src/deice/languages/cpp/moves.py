@@ -182,6 +182,17 @@ def inline_variable(outline: CppIndex) -> Iterator[Edit]:
                 yield Edit(tokens.put(other.last - 1, decl.type[1], b","), variant="one declaration")
 
 
+def make_call_a_variable(outline: CppIndex) -> Iterator[Edit]:
+    """`T f();` becomes `T f;`, and its calls become reads."""
+    tokens = outline.tokens
+    for function in outline.decls("function"):
+        is_void = not function.type or outline.words[function.type[0]] == "void"
+        openers = list(filter(None, map(outline.call_at, outline.mentions(function))))
+        if openers and not (is_void or function.brace or function.parameters or function.headers):
+            calls = (tokens.put(opener, tokens.after(opener)) for opener in openers)
+            yield Edit(tokens.put(function.paren, function.last - 1), *calls)
+
+
 def declare_with_class(outline: CppIndex) -> Iterator[Edit]:
     """`struct A {}; A a;` becomes `struct A {} a;`."""
     tokens = outline.tokens

@@ -1,16 +1,19 @@
 """The last resort: remove a few tokens in a row wherever a grammar for C++ finds nothing wrong with the result."""
 
 import functools
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from deice.languages.cpp.declarations import Decl
 from deice.languages.cpp.index import CppIndex
-from deice.outline import Edit
+from deice.outline import Edit, Patch
 
 if TYPE_CHECKING:
     import tree_sitter
 
+_PRAGMA = re.compile(r"#\s*pragma\s+\w+")
+_CLAUSE = re.compile(r"[ \t]+\w+(?:[ \t]*\((?:[^()]|\([^()]*\))*+\))?")
 WIDEST = 4
 LONGEST_CHECKED = 2000
 
@@ -49,6 +52,15 @@ def drop_tokens(outline: CppIndex) -> Iterator[Edit]:
                 start, end = tokens.span(first, last)
                 if not is_checked or _is_well_formed(text[unit.start : start] + b" " + text[end : unit.end]):
                     yield Edit(tokens.put(first, last), variant=str(min(width, 2)))
+
+
+def drop_clause(outline: CppIndex) -> Iterator[Edit]:
+    """Remove a word of a pragma, with its arguments."""
+    for index, word in enumerate(outline.words):
+        if pragma := _PRAGMA.match(word):
+            start = outline.tokens.offsets[index + 1] - len(word)
+            for clause in _CLAUSE.finditer(word, pragma.end()):
+                yield Edit(Patch(start + clause.start(), start + clause.end()))
 
 
 def drop_type(outline: CppIndex) -> Iterator[Edit]:
