@@ -181,7 +181,7 @@ def test_a_test_is_stopped_at_the_memory_cap(work, monkeypatch):
 @pytest.mark.parametrize(
     "habit",
     [
-        "sleep 999 & env -i sleep 999 & timeout 999 sleep 999 & setsid sleep 999 >/dev/null 2>&1 &",
+        "sleep 999 & env -i sleep 999 & timeout 999 sleep 999 & setsid env -i sleep 999 >/dev/null 2>&1 &",
         "head -c 8000000 /dev/zero; head -c 8000000 /dev/zero >&2",
         "trap 'echo spoiled >a.c; mkdir -p made/deep; chmod 0 made' EXIT",
     ],

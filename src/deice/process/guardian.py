@@ -2,7 +2,8 @@
 
 deice writes `PID` to its standard input when a session starts, and `-PID` when that has been killed. The input closes
 when deice ends in any way. Then this kills the sessions that are left, and every process that carries the run's mark in
-its environment, as a daemon does that has left its session. Last, it removes the scratch folder.
+its environment, as a daemon does that has left its session, or that works in the scratch folder. Last, it removes
+that folder.
 """
 
 import contextlib
@@ -34,10 +35,12 @@ def _open_up(path: Path) -> None:
 
 def _kill_leftovers(root: str, sessions: set[int]) -> bool:
     """Say whether there were any."""
-    found = False
-    for process in psutil.process_iter(["environ"]):
+    found, folder = False, Path(root).resolve()
+    for process in psutil.process_iter(["environ", "cwd"]):
         with contextlib.suppress(psutil.Error, OSError):
             is_ours = (process.info["environ"] or {}).get(MARK) == root or os.getsid(process.pid) in sessions
+            # deice may have ended between starting a process and saying so. A person's shell has a terminal.
+            is_ours = is_ours or (Path(process.info["cwd"] or "/").is_relative_to(folder) and not process.terminal())
             if is_ours and process.status() != psutil.STATUS_ZOMBIE:
                 found = True
                 for member in [process, *process.children(recursive=True)]:

@@ -55,7 +55,7 @@ LANGUAGE = Language(
         Pass(moves.flatten_namespace, 0.7, MEDIUM),
         Pass(moves.merge_declarations, 0.4, MEDIUM),
         Pass(moves.merge_base, 0.5, SMALL),
-        Pass(moves.lift_member, 0.3, SMALL, moves=True),
+        Pass(moves.lift_member, 0.3, SMALL, may_grow=True, moves=True),
         Pass(moves.inline_variable, 0.4, MEDIUM),
         Pass(moves.inline_function, 0.4, MEDIUM),
         Pass(moves.make_call_a_variable, 0.5, SMALL),
