@@ -160,7 +160,10 @@ class Search:
         elif not memory.last_resort:
             memory.last_resort = True
             if self._language.retries_all and not self._is_bulk:
-                memory.misses = {key: miss for key, miss in memory.misses.items() if miss.size == self._state.size}
+                memory.misses.clear()  # What failed on this very text is answered from the cache.
+                self._pins.release_used(self._state.outline)
+                await self._outline_afresh(self._state.outline.source)
+                return True
         else:
             is_sound = await self._trail.confirm()
             if not is_sound:

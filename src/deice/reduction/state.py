@@ -27,6 +27,12 @@ class Pins:
     def add(self, outline: Outline, nodes: Iterable[Node]) -> None:
         self._ends.update(end for node in nodes for end in identity(outline, node.start, node.end))
 
+    def release_used(self, outline: Outline) -> None:
+        """Let the nodes that have users live by name alone, so that an edit to their last use is seen to gain."""
+        for node in outline.nodes:
+            if any(map(outline.users.get, node.defines)):
+                self._ends.difference_update(identity(outline, node.start, node.end))
+
     def roots(self, outline: Outline) -> set[Node]:
         """The entries and the pinned nodes of a later outline."""
         is_free = self._ends.isdisjoint
