@@ -13,6 +13,8 @@ _FRAME = re.compile(
     re.M,
 )
 _SYSTEM = re.compile(r"\blib(?:c|pthread)[.-]|__restore_rt|_sigtramp")
+_PAGE = 0x1000
+_NEAR_BYTES = 64  # A freed pointer strikes a few instructions sooner or later, by what lies in memory.
 _OVERFLOW_FRAMES = 240  # A stack overflows at any point of its cycle.
 
 
@@ -27,19 +29,20 @@ def _crashed_frame(log: str) -> re.Match[str] | None:
     return None
 
 
-def _site(frame: re.Match[str]) -> str:
-    return frame["symbolised"] or frame["plain"] or frame["bare"]
+def _are_near(one: re.Match[str], other: re.Match[str]) -> bool:
+    first, second = (int(frame["symbolised"] or frame["plain"] or frame["bare"], 16) for frame in (one, other))
+    return min((first - second) % _PAGE, (second - first) % _PAGE) <= _NEAR_BYTES
 
 
 def at_same_site(first: Trial) -> Guard:
-    """Objects to a crash at another instruction than in `first`, if that one was in a frame that has no name."""
+    """Objects to a crash at another place than in `first`, if that one was in a frame that has no name."""
     known = _crashed_frame(first.log) if first.failure and first.failure.kind == "signal" else None
     elsewhere: set[bytes] = set()  # A cached trial has no log.
 
     async def objection(case: Case, trial: Trial) -> Trial | None:
         if not known or known["name"].strip():
             return None
-        if (frame := _crashed_frame(trial.log)) and _site(frame) != _site(known):
+        if (frame := _crashed_frame(trial.log)) and not _are_near(frame, known):
             elsewhere.add(key_of(case))
         return Trial(Verdict.DIFFERENT, seconds=trial.seconds) if key_of(case) in elsewhere else None
 
