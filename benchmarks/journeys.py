@@ -2,8 +2,8 @@
 
     python benchmarks/journeys.py [--keep DIR] [CASE...]
 
-It prints a Markdown table, and exits 1 if any case disagrees. `deice` must be on the PATH. The seconds
-up to the reduced file include the reduction of any child cases.
+It prints a Markdown table, and exits 1 if any case disagrees. `deice` must be on the PATH. The total
+includes the reduction of any child cases.
 """
 
 import argparse
@@ -77,13 +77,14 @@ def journey(case: Path, keep: Path | None, scratch: Path) -> list[object]:
     if done.returncode:
         return [case.name, "", "", f"{total:.1f}", *[""] * 4, f"exit {done.returncode}: {done.stderr[-200:]!r}"]
     found = json.loads(done.stdout)
-    steps = {name: float(seconds) for seconds, name in re.findall(r"^\[ *([\d.]+) s\] (.*)", done.stderr, re.M)}
+    lines = re.findall(r"^\[ *([\d.]+) s\] (.*)", done.stderr, re.M)
+    steps = {name: float(seconds) for seconds, name in reversed(lines)}  # The first of each: a child repeats them.
     blaming, reduced = steps["Blaming"], found["reduced"] or {}
     toolchain = tomllib.loads((kept / "case.toml").read_text()).get("toolchain", {}).get("toolchain", "")
     faults = [*disagreements(facts, found, toolchain), *([] if reproduces(kept, scratch) else ["repro.sh fails"])]
     return [
         case.name,
-        "" if is_reduced else f"{blaming:.1f}",
+        "" if is_reduced else f"{steps['Dropping flags']:.1f}",
         f"{steps.get('Writing the report', total) - blaming:.1f}",
         f"{total:.1f}",
         reduced.get("tokens"),
