@@ -28,6 +28,8 @@ _FILE_TYPE = re.compile(r"--?filetype")
 _ANY_OPTION = re.compile("-")
 _NOT_THE_TARGET = re.compile(r"(?!--?(?:mtriple|march|mcpu|mattr|opaque-pointers|x)\b)")
 _NOTHING = re.compile("(?!)")
+# A fatal error is known by its message and pass, and the backtrace that follows takes as long as a small test.
+_SAID = r"LLVM ERROR: (?s:.*)Stack dump without symbol names"
 
 
 def _with_main(frozen: Frozen, name: str, data: bytes) -> Frozen:
@@ -60,7 +62,7 @@ async def _disassembled(program: str, bitcode: bytes) -> bytes | None:
 
 def _quietly(case: Case, *argv: str) -> Case:
     step = case.steps[-1]
-    return case.with_last_step(replace(step, argv=(*argv, "-o", "/dev/null"), env=step.env | NO_SYMBOLS))
+    return case.with_last_step(replace(step, argv=(*argv, "-o", "/dev/null"), env=step.env | NO_SYMBOLS, until=_SAID))
 
 
 def _cheapen(case: Case) -> Iterator[Case]:
