@@ -141,17 +141,17 @@ def test_a_rewrite_repairs_its_uses(rewrite, before, after):
 
 def test_layout():
     text = b"""struct A{ struct {int x;}
-    inner; };template < int... I> void f( V< int> v ,int n){for(;n;--n)g( sizeof...(I), [] {  });
+    *inner; };template < int... I> void f( V< int> v ,int n){for(;n;--n)g( sizeof...(I), [] {  });
     #pragma omp task
     if (n) { h({1,2}); } else {}}"""
     assert CPP.layout(text).decode().splitlines() == [
         "struct A {",
         "  struct {",
         "    int x;",
-        "  } inner;",
+        "  } *inner;",
         "};",
         "template <int... I> void f(V<int> v, int n) {",
-        "  for(; n; --n)g(sizeof...(I), [] {});",
+        "  for(; n; --n) g(sizeof...(I), [] {});",
         "#pragma omp task",
         "  if (n) {",
         "    h({1, 2});",

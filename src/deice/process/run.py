@@ -71,10 +71,12 @@ class _Listener(asyncio.SubprocessProtocol):
         self.echo = echo
         self.stops_a_flood = stops_a_flood
         self.flooded = False
-        self.until = until.encode()
+        self.until = re.compile(until.encode()) if until else None
         self.has_said_enough = False
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if self.has_said_enough:
+            return
         stream = self.streams[fd]
         stream += data
         if len(stream) > 3 * KEPT_OUTPUT:
@@ -82,7 +84,8 @@ class _Listener(asyncio.SubprocessProtocol):
             if self.stops_a_flood:
                 self.flooded = True
                 self.process_exited()
-        if self.until and re.search(self.until, stream[-len(data) - LONGEST_LINE :]):
+        if self.until and (match := self.until.search(stream, max(len(stream) - len(data) - LONGEST_LINE, 0))):
+            del stream[match.end() :]  # How much more had come is chance.
             self.has_said_enough = True
             self.process_exited()
         if self.echo:

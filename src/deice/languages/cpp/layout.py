@@ -48,7 +48,8 @@ def _is_spaced(tokens: Tokens, index: int) -> bool:
     if before in _TIGHT_AFTER or word in _TIGHT_BEFORE or opens_arguments or before + word in ("{}", "<>"):
         return False
     is_balanced = before in ("=", ":", "?") and tokens.is_spaced(index - 1)
-    return before in (",", ";") or is_balanced or tokens.is_spaced(index) or _opens_block(tokens, index)
+    follows_head = before == ")" and word.isidentifier()
+    return before in (",", ";") or follows_head or is_balanced or tokens.is_spaced(index) or _opens_block(tokens, index)
 
 
 def _opens_block(tokens: Tokens, index: int) -> bool:
@@ -63,7 +64,8 @@ def _opens_block(tokens: Tokens, index: int) -> bool:
 def _ends_line(words: list[str], index: int) -> bool:
     if words[index] != "}":
         return words[index] == ";"
-    has_declarator = is_name(words[index + 1]) and words[index + 2] in (";", ",", "[", "=")
+    name = index + 1 + (words[index + 1] == "*")
+    has_declarator = is_name(words[name]) and words[name + 1] in (";", ",", "[")
     return words[index + 1] not in _GOES_ON_AFTER_BLOCK and not has_declarator
 
 
