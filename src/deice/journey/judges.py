@@ -9,7 +9,7 @@ from deice.journey.intermittent import Repetition
 from deice.journey.validity import only_valid, other_validator, own_validator, without_new_errors
 from deice.journey.wrong_result import guard_for
 from deice.logs import same_failure
-from deice.model import Case, Files, Oracle, Trial, Verdict
+from deice.model import Case, Oracle, Trial, Verdict, size_of
 from deice.oracles import guarded
 from deice.oracles.compare import Comparer
 from deice.oracles.stuck import impatient
@@ -71,7 +71,7 @@ def _is_behind_front_end(case: Case) -> bool:
 
 async def _cheap_test(case: Case, first: Trial, quick: Oracle, repetition: Repetition) -> Oracle:
     """Runs a case's files in the cheapest way. While that is slow, it is chosen again whenever they have halved."""
-    oracle, chosen_at = without_new_errors(quick, first), _size(case.files)
+    oracle, chosen_at = without_new_errors(quick, first), size_of(case.files)
     cheap, is_cheapest = await _cheapened(case, oracle, repetition)
     if not repetition.is_steady and case.check.kind != "hang":
         oracle, is_cheapest = without_new_errors(await repetition.steadied(cheap), first), True
@@ -80,16 +80,12 @@ async def _cheap_test(case: Case, first: Trial, quick: Oracle, repetition: Repet
         nonlocal cheap, is_cheapest, chosen_at
         files = candidate.files
         trial = await oracle(cheap.with_files(files))
-        if trial.same and not is_cheapest and trial.seconds > SLOW_TEST_SECONDS and _size(files) < chosen_at / 2:
-            chosen_at = _size(files)
+        if trial.same and not is_cheapest and trial.seconds > SLOW_TEST_SECONDS and size_of(files) < chosen_at / 2:
+            chosen_at = size_of(files)
             cheap, is_cheapest = await _cheapened(case.with_files(files), oracle, repetition)
         return trial
 
     return test
-
-
-def _size(files: Files) -> int:
-    return sum(map(len, files.values()))
 
 
 async def _cheapened(case: Case, oracle: Oracle, repetition: Repetition) -> tuple[Case, bool]:

@@ -31,6 +31,7 @@ from deice.model import (
     Trial,
     Untestable,
     Verdict,
+    size_of,
 )
 from deice.oracles.compare import outcome
 from deice.process import run, scratch_folder
@@ -120,7 +121,7 @@ class _Report:
             environment=private.text(await _environment(case)),
             diff=private.text(self._optional(findings.blame.diff if findings.blame else None).decode(errors="replace")),
             sizes=self._sizes(),
-            original_size=sum(map(len, inputs_among(original.files).values())),
+            original_size=size_of(inputs_among(original.files)),
         )
         tests = {f"regression/{name}": data for name, data in (await self._regression(facts, case, trial)).items()}
         upstream = upstream_of(facts.toolchain, facts.environment)

@@ -7,7 +7,7 @@ from deice.journey.bitcode import text_form
 from deice.journey.common import jobs_of
 from deice.journey.limits import DEEPEST, is_too_deep, refuse_if_large
 from deice.languages import generic, language_of
-from deice.model import Files, Options, Trial
+from deice.model import Files, Options, Trial, size_of
 from deice.outline import Language
 from deice.reduction import Judge, Ledger, Search
 
@@ -54,7 +54,7 @@ async def shrink(
             language,
         )
         return stored
-    refuse_if_large(sum(map(len, inputs_among(files).values())))
+    refuse_if_large(size_of(inputs_among(files)))
     languages = {name: language(name) for name in inputs_among(files)}
     groups: dict[str, list[str]] = {}
     for name in languages:

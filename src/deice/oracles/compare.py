@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from deice.logs import read_diagnostics
-from deice.model import Case, Check, Failure, Files, Progress, Step, Trial, Untestable, Verdict
+from deice.model import Case, Check, Failure, Files, Progress, Step, Trial, Untestable, Verdict, size_of
 from deice.model.case import PROGRAM
 from deice.oracles.judge import judge
 from deice.oracles.local import STEADY_ENV, LocalOracle
@@ -93,7 +93,7 @@ class Comparer:
             trial = await self._compare(case)
         except Untestable as error:
             return Trial(Verdict.UNTESTABLE, log=str(error))
-        self._progress.tested(sum(map(len, case.files.values())), trial.seconds)
+        self._progress.tested(size_of(case.files), trial.seconds)
         return trial
 
     async def _compare(self, case: Case) -> Trial:

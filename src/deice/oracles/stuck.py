@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from deice.logs import read_failure
 from deice.logs.frames import read_frames
-from deice.model import Case, Failure, Oracle, Trial
+from deice.model import Case, Failure, Oracle, Trial, size_of
 
 SHORTEST_WAIT = 0.1
 _PASS_FRAME = re.compile(r"(\w+Pass)::run")
@@ -46,7 +46,7 @@ def impatient(oracle: Oracle, known: Case) -> Oracle:
 
     async def shorten(case: Case) -> None:
         nonlocal wait, timed_size
-        size = sum(map(len, case.files.values()))
+        size = size_of(case.files)
         if size < timed_size / 2:
             timed_size, seconds = size, shortest
             while 1.5 * seconds < wait and not (await oracle(within(case, seconds))).same:

@@ -11,6 +11,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import TextLexer, get_lexer_by_name
 from pygments.util import ClassNotFound
 
+from deice.model import size_of
 from deice.report.facts import Facts, is_text, language_name, one_line, plain, shortened, templates
 
 SHOWN_BYTES = 60_000
@@ -34,7 +35,7 @@ def report_html(facts: Facts, upstream: str | None, regression: Sequence[str]) -
             findings=facts.findings,
             message=one_line(facts.failure.message),
             sources=sources,
-            size=sum(map(len, facts.case.files.values())),
+            size=size_of(facts.case.files),
             log=shortened(facts.log, SHOWN_BYTES),
             diff=_highlighted(shortened(facts.diff, SHOWN_BYTES), "diff") if facts.diff else None,
             strip=_strip(facts),

@@ -14,7 +14,7 @@ from deice.journey.checks import one_run, oracle_for
 from deice.journey.common import jobs_of
 from deice.journey.verify import with_verifiers
 from deice.logs import same_bug
-from deice.model import Case, Failure, Options, Oracle, Trial, Verdict
+from deice.model import Case, Failure, Options, Oracle, Trial, Verdict, size_of
 from deice.oracles import LocalOracle
 from deice.oracles.odds import runs_to_show
 from deice.oracles.repeats import Tally
@@ -69,7 +69,7 @@ def mark_of(case: Case, trial: Trial) -> Mark:
 
 
 def _is_small(case: Case) -> bool:
-    return sum(map(len, case.files.values())) < SMALL_BYTES
+    return size_of(case.files) < SMALL_BYTES
 
 
 def _waiting(case: Case, seconds: float) -> Case:
